@@ -1,0 +1,1 @@
+"""CUDA C++ sources, installed as `gpuls.kernels` and compiled on first use."""
