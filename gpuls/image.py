@@ -1,5 +1,6 @@
 """An array together with what its file says about it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,3 +33,11 @@ class Image:
     affine: np.ndarray | None = None
     mask: np.ndarray | None = None
     header: Any = None
+
+
+def guess_channel_axis(shape: Sequence[int], spacing: Sequence[float] | None = None) -> int | None:
+    """The axis that `channel_axis="auto"` takes for channels, if any."""
+    short_last_axis = len(shape) == 3 and shape[-1] <= 4
+    if len(shape) == 4 or (short_last_axis and (spacing is None or len(spacing) != 3)):
+        return len(shape) - 1
+    return None

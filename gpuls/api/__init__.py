@@ -1,0 +1,1 @@
+"""The public calls: check arguments, choose parts, run, and wrap the result."""

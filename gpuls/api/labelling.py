@@ -1,0 +1,68 @@
+"""Names the two sides of a finished level set, and describes them in the image's own units."""
+
+import numpy as np
+
+from gpuls.api.result import Region
+from gpuls.backends.interface import Array
+from gpuls.features.components import Basis
+from gpuls.features.intensity import Scaling
+from gpuls.formulas import boundary, labels
+from gpuls.models.gaussian import Gaussian, moments
+from gpuls.solver.descent import is_split
+from gpuls.solver.levels import Level
+from gpuls.solver.two_regions import Partition
+
+
+def _outside_leads(level: Level, phi: Array) -> float:
+    """By how much the outside's share of the border passes the inside's."""
+    faces = [(count > 1) / size for count, size in zip(level.shape, level.spacing, strict=True)]
+    arguments = {"phi": phi, "mask": level.mask, "faces": faces}
+    backend = level.backend
+    inside, outside = backend.read(backend.apply(boundary.border_shares, level.shape, arguments))
+    return float(np.round((outside - inside) / max(outside + inside, 1e-30), 5))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _region(label: int, totals: np.ndarray, scaling: Scaling, basis: Basis | None) -> Region:
+    count, mean, covariance = moments(totals, len(scaling.channels))
+    np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), 0))
+    mean = scaling.centres + mean / scaling.gains
+    covariance = covariance / scaling.gains / scaling.gains[:, None]
+    if basis:
+        mean, covariance = basis.origin + mean @ basis.axes, basis.axes.T @ covariance @ basis.axes
+    return Region(label, round(float(count)), mean, covariance)
+
+
+def label_regions(
+    level: Level,
+    partition: Partition,
+    image: Array,
+    scaling: Scaling,
+    basis: Basis | None,
+    *,
+    guided: bool,
+) -> tuple[Array, list[Region]]:
+    """Unless `guided`, the background has more of the border; or if they tie, is the darker."""
+    backend, phi = level.backend, partition.phi
+    painted = backend.xp.empty(level.shape, np.uint8)
+
+    def paint(names: list[int]) -> list[Region]:
+        arguments = {
+            "phi": phi,
+            "names": names,
+            "model": Gaussian(),
+            **scaling.arguments(image, level.mask),
+        }
+        tally = backend.apply(
+            labels.label_and_describe, level.shape, arguments, out=[painted], real=scaling.real
+        )
+        sides = zip(names, backend.read(tally).reshape(2, -1), strict=True)
+        return [_region(name, totals, scaling, basis) for name, totals in sides if totals[0] > 0]
+
+    if not is_split(partition.totals):
+        return painted, paint([1, 1] if level.pins is None else [1, 2])
+    lead = 1 if guided else _outside_leads(level, phi)
+    regions = paint([1, 2] if lead >= 0 else [2, 1])
+    if lead == 0 and regions[0].mean.sum() < regions[1].mean.sum():
+        regions = paint([2, 1])
+    return painted, sorted(regions, key=lambda region: region.label)

@@ -1,0 +1,1 @@
+"""The Numba backend: traced formulas in SIMD loops, on a pool of threads."""

@@ -1,0 +1,194 @@
+"""Turns a call of `apply` or `sweep` into what is compiled once and what changes per launch."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuls.backends.interface import Array, Field, Formula, Table
+from gpuls.backends.tiling import Shape, as_3d
+from gpuls.backends.tracer import Symbol, Trace
+from gpuls.formulas.curvature import Step
+from gpuls.formulas.vocabulary import Offset, every
+
+FIXED = np.dtype(np.int16)
+
+
+class Layout(NamedTuple):
+    """What a kernel must know about an array when it is compiled."""
+
+    dtype: np.dtype
+    channels: int
+    zoom: Shape
+    fixed_point: bool
+    packed: bool
+    """Whether neighbours along the last axis are adjacent in memory."""
+    written: bool
+
+
+class Signature(NamedTuple):
+    formula: Formula
+    ndim: int
+    real: type
+    arguments: tuple[tuple[str, str, Any], ...]
+    """Name, kind, and then the array's number, the span of values, or the constant itself."""
+    layouts: tuple[Layout, ...]
+    outputs: int
+    """The last so many arrays are outputs."""
+
+
+class Call(NamedTuple):
+    signature: Signature
+    arrays: list[Array]
+    values: list[float]
+
+
+def layout(field: Field, shape: Shape, *, written: bool = False) -> Layout:
+    array, ndim = field.array, len(shape)
+    if array.ndim - ndim not in (0, 1) or (field.zoom is None and array.shape[-ndim:] != shape):
+        raise ValueError(f"an array of shape {array.shape} does not lie on a grid of {shape}")
+    return Layout(
+        array.dtype,
+        array.shape[0] if array.ndim > ndim else 1,
+        as_3d(field.zoom, 0) if field.zoom else (0, 0, 0),
+        field.fixed_point and array.dtype == FIXED,
+        array.strides[-1] == array.itemsize,
+        written,
+    )
+
+
+def bind(
+    formula: Formula, shape: Shape, arguments: dict[str, Any], out: Sequence[Array], real: type
+) -> Call:
+    described: list[tuple[str, str, Any]] = []
+    layouts, arrays = [], []
+    values: list[float] = []
+    for name, argument in arguments.items():
+        if isinstance(argument, list):
+            described.append((name, "values", range(len(values), len(values) + len(argument))))
+            values += argument
+        elif isinstance(argument, Table):
+            described.append((name, "table", len(arrays)))
+            layouts.append(layout(Field(argument.array), argument.array.shape))
+            arrays.append(argument.array)
+        elif isinstance(argument, Field) or hasattr(argument, "dtype"):
+            field = argument if isinstance(argument, Field) else Field(argument)
+            described.append((name, "field", len(arrays)))
+            layouts.append(layout(field, shape, written=any(field.array is o for o in out)))
+            arrays.append(field.array)
+        else:
+            described.append((name, "constant", argument))
+    layouts += [layout(Field(array), shape, written=True) for array in out]
+    signature = Signature(formula, len(shape), real, tuple(described), tuple(layouts), len(out))
+    return Call(signature, [*arrays, *out], values)
+
+
+def describe_array(array: Array, address: int, ndim: int) -> tuple[int, ...]:
+    """Address, strides in elements (channel, z, y, x) and extent (z, y, x), as kernels read it."""
+    size = array.itemsize
+    strides, extent = array.strides, array.shape
+    if array.ndim == 1:
+        return (address, 0, 0, 0, strides[0] // size, 1, 1, extent[0])
+    channel = strides[0] // size if array.ndim > ndim else 0
+    if ndim == 2:
+        z, x = strides[-2:]
+        return (address, channel, z // size, 0, x // size, extent[-2], 1, extent[-1])
+    z, y, x = strides[-3:]
+    return (address, channel, z // size, y // size, x // size, *extent[-3:])
+
+
+class TracedView:
+    """Records reads as ("load", array, channel, offset) and ("inside", array, axis, offset)."""
+
+    def __init__(self, trace: Trace, array: int, ndim: int, channels: int = 1) -> None:
+        self.trace, self.array, self.ndim, self.channels = trace, array, ndim, channels
+
+    def at(self, offset: Offset = (), channel: int = 0) -> Symbol:
+        return self.trace.record("load", self.array, channel, as_3d(offset or (0, 0), 0))
+
+    def inside(self, offset: Offset) -> Symbol:
+        return every(
+            self.trace.record("inside", self.array, axis, distance)
+            for axis, distance in enumerate(as_3d(offset, 0))
+        )
+
+
+class TracedTable:
+    """Records reads as ("entry", array, index) or ("lookup", array, the index's node)."""
+
+    def __init__(self, trace: Trace, array: int) -> None:
+        self.trace, self.array = trace, array
+
+    def __getitem__(self, index: int | Symbol) -> Symbol:
+        if isinstance(index, Symbol):
+            return self.trace.record("lookup", self.array, index.number)
+        return self.trace.record("entry", self.array, index)
+
+
+class Program(NamedTuple):
+    """A traced formula; its effects are numbers of nodes."""
+
+    trace: Trace
+    stores: list[tuple[int, int, int]]
+    """Array, channel, node."""
+    sums: list[int]
+    maxima: list[int]
+    bins: list[tuple[int, int]]
+
+    @property
+    def results(self) -> list[int]:
+        binned = [node for pair in self.bins for node in pair]
+        return [node for *_, node in self.stores] + self.sums + self.maxima + binned
+
+
+def trace_formula(signature: Signature) -> Program:
+    trace = Trace()
+    arguments: dict[str, Any] = {}
+    for name, kind, detail in signature.arguments:
+        if kind == "field":
+            channels = signature.layouts[detail].channels
+            arguments[name] = TracedView(trace, detail, signature.ndim, channels)
+        elif kind == "table":
+            arguments[name] = TracedTable(trace, detail)
+        elif kind == "values":
+            arguments[name] = [trace.record("value", index) for index in detail]
+        else:
+            arguments[name] = detail
+    effects = signature.formula(**arguments)
+    outputs = range(len(signature.layouts) - signature.outputs, len(signature.layouts))
+    stores = [
+        (array, channel, trace.number(value))
+        for array, values in zip(outputs, effects.fields, strict=True)
+        for channel, value in zip(range(signature.layouts[array].channels), values, strict=True)
+    ]
+    return Program(
+        trace,
+        stores,
+        [trace.number(value) for value in effects.sums],
+        [trace.number(value) for value in effects.maxima],
+        [(trace.number(index), trace.number(amount)) for index, amount in effects.bins],
+    )
+
+
+class StepSignature(NamedTuple):
+    step: Step
+    ndim: int
+    layouts: tuple[Layout, ...]
+    """Of phi, staged, force and, if there are any, the cell weights."""
+
+
+def bind_step(step: Step, arrays: Sequence[Array]) -> StepSignature:
+    shape = arrays[0].shape
+    return StepSignature(step, len(shape), tuple(layout(Field(a), shape) for a in arrays))
+
+
+PHI, CELLS, FORCE = range(3)
+
+
+def trace_step(step: Step, ndim: int) -> tuple[Trace, int, int]:
+    """The nodes of the diffusivity and of the next phi, reading arrays PHI, CELLS and FORCE."""
+    trace = Trace()
+    phi, cells, force = (TracedView(trace, array, ndim) for array in (PHI, CELLS, FORCE))
+    reach = [trace.record("value", axis) for axis in range(ndim)]
+    diffusivity = trace.number(step.diffusivity(phi, reach))
+    return trace, diffusivity, trace.number(step.update(phi, cells, force, reach))

@@ -1,0 +1,1 @@
+"""From an image to the field of features that region models are fitted to."""

@@ -1,0 +1,45 @@
+"""Reduces an image of many channels to its principal components.
+
+A full covariance grows with the square of the channels, in time, memory and compiled code alike.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuls.backends.interface import Array, Backend
+
+MOST_CHANNELS = 8
+SAMPLES = 2**15
+SAMPLES_PER_SLAB = 2**16
+
+
+class Basis(NamedTuple):
+    """A sample's channels are about `origin + components @ axes`."""
+
+    origin: np.ndarray
+    axes: np.ndarray
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def principal_components(backend: Backend, image: Array, mask: Array | None) -> tuple[Array, Basis]:
+    """From (channels, *shape) to (MOST_CHANNELS, *shape). What was not finite stays so."""
+    xp, flat = backend.xp, image.reshape(len(image), -1)
+    slabs = [slice(at, at + SAMPLES_PER_SLAB) for at in range(0, flat.shape[1], SAMPLES_PER_SLAB)]
+    counts = xp.concatenate([xp.isfinite(flat[:, slab]).all(axis=0) for slab in slabs])
+    places = xp.flatnonzero(counts if mask is None else counts & mask.ravel())
+    if places.size == 0:
+        raise ValueError("image has no finite sample" + ("" if mask is None else " inside mask"))
+    sample = backend.to_host(flat[:, places[:: places.size // SAMPLES | 1]]).astype(float)
+
+    # Quantiles and clipping keep a hot pixel from taking a component.
+    low, origin, high = np.quantile(sample, [0.001, 0.5, 0.999], axis=1)
+    spread = np.where(high > low, high - low, (high - low).max() or 1)
+    standard = np.clip((sample.T - origin) / spread, -2, 2)
+    directions = np.linalg.eigh(standard.T @ standard)[1].T[::-1][:MOST_CHANNELS]
+
+    weights, centre = backend.to_device(directions / spread), backend.to_device(origin[:, None])
+    components = xp.empty((MOST_CHANNELS, flat.shape[1]), np.float32)
+    for slab in slabs:
+        components[:, slab] = weights @ (flat[:, slab] - centre)
+    return components.reshape(-1, *image.shape[1:]), Basis(origin, directions * spread)

@@ -1,0 +1,105 @@
+"""Grey, colour and multi-channel features, free of the image's scale and offset."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuls.backends.interface import Array, Backend, Field
+from gpuls.backends.tiling import Shape
+from gpuls.formulas import intensity
+from gpuls.formulas.intensity import BULK, LAB_UNIT
+
+
+class Scaling(NamedTuple):
+    """Maps channels of an image to [-1, 1], as `(value - centre) * gain`."""
+
+    channels: tuple[int, ...]
+    centres: np.ndarray
+    gains: np.ndarray
+    real: type
+
+    def arguments(self, image: Array, mask: Array | None) -> dict[str, Any]:
+        """For a formula that calls `intensity.scaled`."""
+        return {
+            "image": Field(image, fixed_point=False),
+            "mask": mask,
+            "channels": self.channels,
+            "scaling": [*self.centres, *self.gains],
+        }
+
+
+class Features(NamedTuple):
+    data: Array
+    """(channels, *shape) in fixed point."""
+    mask: Array | None
+    kind: str
+    log_unit: float
+    """Added to a sample's cost, it gives that in the units of the image, or of Lab."""
+    scaling: Scaling
+    """Of all the image's channels."""
+
+
+def _real_type(dtype: np.dtype) -> type:
+    return np.float32 if np.can_cast(dtype, np.float32) else np.float64
+
+
+def _survey(
+    backend: Backend, image: Array, mask: Array | None
+) -> tuple[float, np.ndarray, np.ndarray, float]:
+    """The number of samples that count, the channels' bottoms and tops, and their discord."""
+    shape, count = image.shape[1:], len(image)
+
+    def over(patch: Shape) -> np.ndarray:
+        arguments = {"image": Field(image, fixed_point=False), "mask": mask, "patch": patch}
+        tally = backend.apply(intensity.survey, shape, arguments, real=_real_type(image.dtype))
+        return backend.read(tally)
+
+    found = over((1, 2, 2)[-len(shape) :])
+    if not (found[1 : 1 + count] > -found[1 + count : -1]).any():
+        # Only isolated samples differ, or no patch is whole; so they are all there is to see.
+        found = over((1,) * len(shape))
+    ends = np.stack([found[1 : 1 + count], -found[1 + count : -1]])
+    return round(found[0]), ends.min(0), ends.max(0), found[-1]
+
+
+def _scaling(channels: tuple[int, ...], low: np.ndarray, high: np.ndarray, dtype: Any) -> Scaling:
+    # Halved first, so that no sum of finite numbers overflows.
+    centres, radii = low / 2 + high / 2, high / 2 - low / 2
+    radii = np.where(radii > 1e-300, radii, max(radii.max(), 1e-300))
+    extreme = radii.min() < 1e-30 or np.abs([low, high]).max() > 1e30
+    real = np.float64 if extreme else _real_type(dtype)
+    return Scaling(channels, centres.astype(real).astype(float), BULK / radii, real)
+
+
+def intensity_features(backend: Backend, image: Array, mask: Array | None, kind: str) -> Features:
+    """Features of an image (channels, *shape). Samples that are not finite join the masked out."""
+    shape, count = image.shape[1:], len(image)
+    counted, low, high, discord = _survey(backend, image, mask)
+    if counted == 0:
+        raise ValueError("image has no finite sample" + ("" if mask is None else " inside mask"))
+    if counted == image[0].size:
+        mask = None
+    elif image.dtype.kind == "f":
+        arguments = {"image": image, "mask": mask}
+        mask = backend.xp.empty(shape, np.bool_)
+        backend.apply(
+            intensity.validity, shape, arguments, out=[mask], real=_real_type(image.dtype)
+        )
+
+    varying = tuple(np.flatnonzero(high > low).tolist()) or (0,)
+    rgb = count == 3 or (count == 4 and 3 not in varying)
+    if kind == "auto":
+        kind = "lab" if rgb and discord > 0 else "raw"
+    if kind == "lab":
+        common = np.full(3, low[:3].min()), np.full(3, high[:3].max())
+        used, log_unit = _scaling((0, 1, 2), *common, image.dtype), -3 * np.log(LAB_UNIT)
+    else:
+        # Grey stored as RGB is grey.
+        channels = [0] if rgb and discord == 0 else list(varying)
+        used = _scaling(tuple(channels), low[channels], high[channels], image.dtype)
+        log_unit = -np.log(used.gains).sum()
+    data = backend.xp.empty((len(used.channels), *shape), np.int16)
+    formula = intensity.scale_to_lab if kind == "lab" else intensity.scale
+    backend.apply(formula, shape, used.arguments(image, mask), out=[data], real=used.real)
+    whole = _scaling(tuple(range(count)), low, high, image.dtype)
+    return Features(data, mask, kind, float(log_unit), whole)

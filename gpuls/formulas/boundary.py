@@ -1,0 +1,38 @@
+"""Measures of a finished partition: its boundary, and each region's share of the border."""
+
+from collections.abc import Sequence
+
+from gpuls.formulas.curvature import cell_corners, cell_variation
+from gpuls.formulas.vocabulary import (
+    Effects,
+    Scalar,
+    View,
+    along,
+    indicator,
+    mean,
+    total,
+)
+
+
+def cell_weights(presence: View) -> Effects:
+    """A boundary costs nothing where it runs outside the mask."""
+    return Effects(fields=[[mean([presence.at(corner) for corner in cell_corners(presence.ndim)])]])
+
+
+def boundary_size(phi: View, weights: View | None, reach: Sequence[Scalar]) -> Effects:
+    sides = {corner: indicator(phi.at(corner) > 0) for corner in cell_corners(phi.ndim)}
+    size = cell_variation(sides, reach)
+    return Effects(sums=[size if weights is None else size * weights.at()])
+
+
+def border_shares(phi: View, mask: View | None, faces: Sequence[Scalar]) -> Effects:
+    """The inside's and the outside's exposed area. `faces` holds a face's area for each axis."""
+    exposed = []
+    for axis, area in enumerate(faces):
+        for side in (-1, 1):
+            offset = along(axis, phi.ndim, side)
+            covered = indicator(phi.inside(offset))
+            exposed.append(area * (1 - (covered if mask is None else covered * mask.at(offset))))
+    area = total(exposed) if mask is None else total(exposed) * mask.at()
+    inside = indicator(phi.at() > 0)
+    return Effects(sums=[area * inside, area * (1 - inside)])

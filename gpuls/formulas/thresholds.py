@@ -1,0 +1,84 @@
+"""What it takes to know the energy of every threshold of a level after one pass over it.
+
+A probe is a weighted sum of a block's mean statistics, such as its brightness or its spread.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gpuls.formulas.curvature import cell_corners, cell_variation
+from gpuls.formulas.regions import SampleModel, pinned, statistics
+from gpuls.formulas.vocabulary import (
+    Effects,
+    Scalar,
+    View,
+    clamp,
+    dot,
+    greatest,
+    indicator,
+    least,
+)
+
+STEPS = 32
+TINY = 1e-12
+
+
+def _probe(values: Sequence[Scalar], probes: Sequence[Scalar]) -> list[Scalar]:
+    """`probes` holds the weights of one probe after another."""
+    size, scale = len(values), 1 / np.maximum(values[0], TINY)
+    return [dot(probes[at : at + size], values) * scale for at in range(0, len(probes), size)]
+
+
+def probe_extremes(
+    data: View, mask: View | None, model: SampleModel | None, probes: Sequence[Scalar]
+) -> Effects:
+    """Each probe's highest value, then its lowest negated."""
+    values = statistics(data, mask, model)
+    readings = _probe(values, probes)
+    signed = [*readings, *(-reading for reading in readings)]
+    return Effects(maxima=[np.where(values[0] > 0, value, -np.inf) for value in signed])
+
+
+def threshold_census(
+    data: View,
+    mask: View | None,
+    model: SampleModel | None,
+    probes: Sequence[Scalar],
+    reach: Sequence[Scalar],
+    importance: View,
+) -> Effects:
+    """Bins shaped (probes, STEPS, statistics + 1), for probes scaled to run from 0 to STEPS.
+
+    The last column gains a cell's piece of boundary at the cell's highest step and loses it at
+    its lowest, so that, summed from the top, it is the size of each threshold's boundary.
+    """
+    cell = cell_corners(data.ndim)
+    values = {corner: statistics(data, mask, model, corner) for corner in cell}
+    readings = {corner: _probe(values[corner], probes) for corner in cell}
+    own, weight = values[cell[0]], importance.at()
+    cell_weight = weight * least(values[corner][0] for corner in cell)
+    bins: list[tuple[Scalar, Scalar]] = []
+    for number in range(len(readings[cell[0]])):
+        heights = {corner: readings[corner][number] for corner in cell}
+        low, high = least(heights.values()), greatest(heights.values())
+        # By the coarea formula, this is the mean size of the cell's level lines.
+        piece = cell_weight * cell_variation(heights, reach) / np.maximum(high - low, TINY)
+        at_own, at_low, at_high = (
+            (np.floor(clamp(height, 0, STEPS - 1)) + number * STEPS) * (len(own) + 1)
+            for height in (heights[cell[0]], low, high)
+        )
+        bins += [(at_own + column, weight * value) for column, value in enumerate(own)]
+        bins += [(at_high + len(own), piece), (at_low + len(own), -piece)]
+    return Effects(bins=bins)
+
+
+def above_zero(
+    data: View,
+    mask: View | None,
+    model: SampleModel | None,
+    probe: Sequence[Scalar],
+    pins: View | None,
+) -> Effects:
+    inside = indicator(dot(probe, statistics(data, mask, model)) > 0)
+    return Effects(fields=[[pinned(2 * inside - 1, pins)]])

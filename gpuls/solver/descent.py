@@ -1,0 +1,122 @@
+"""Alternates fitting the regions with moving the boundary, from coarse to fine (eqs. 15 and 18)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gpuls.backends.interface import Array, Table
+from gpuls.formulas import regions
+from gpuls.formulas.curvature import Step
+from gpuls.solver.band import Band
+from gpuls.solver.levels import Level
+from gpuls.solver.prices import separation
+
+SWEEPS_PER_ROUND = 8
+ROUNDS_PER_FIT = 2
+SLEEP_BELOW = 0.2
+REFIT_ABOVE = 0.02
+PATIENCE = 8
+"""Both tolerances grow by their own size every so many fits, so every run ends."""
+STEP = Step()
+
+Observer = Callable[[Level, Array, int], bool]
+"""Sees the level, its level set and the iterations so far; True stops the run."""
+
+
+def set_force(band: Band, difference: np.ndarray, nu: float) -> None:
+    """Give the band the force of a cost difference, outside less inside, and wake it."""
+    level = band.level
+    scaled = difference * (min(level.spacing) / max(nu, 1e-6))
+    table = (
+        level.backend.to_device(scaled[level.dense :].astype(np.float32)) if level.bins else None
+    )
+    arguments = {
+        **level.source,
+        "weights": scaled[: level.dense].tolist(),
+        "table": None if table is None else Table(table),
+        "pins": level.pins,
+    }
+    level.backend.apply(regions.region_force, level.shape, arguments, out=[band.force])
+    band.wake()
+
+
+def _drift(old: np.ndarray, new: np.ndarray, totals: np.ndarray) -> float:
+    """How far the mean force on a region has changed, against the gap between the two."""
+    change = np.abs(totals @ (new - old) / totals[:, 0]).max()
+    return float(change / max(separation(new, totals), 1e-12))
+
+
+def is_split(totals: np.ndarray) -> bool:
+    return bool(totals[:, 0].min() >= 0.5)
+
+
+@dataclass
+class Descent:
+    nu: float
+    max_iterations: int | None = None
+    observe: Observer | None = None
+    iterations: int = 0
+    stopped: bool = False
+    """Whether the observer ended the run."""
+    _difference: np.ndarray | None = field(default=None, repr=False)
+
+    @property
+    def interrupted(self) -> bool:
+        return self.stopped or self.iterations == self.max_iterations
+
+    def run(
+        self, levels: list[Level], phi: Array, *, unsmoothed_first: bool = False
+    ) -> tuple[Array, np.ndarray]:
+        """Refine `phi`, which lies on the last of `levels`, down to the first.
+
+        Levels are removed from the list as they are done, so that their memory is free for the
+        next. Returns the level set and its regions' totals.
+        """
+        self._difference = None
+        while True:
+            level = levels.pop()
+            totals = self._settle(Band(level, phi, STEP), unsmoothed_first)
+            if not levels:
+                return phi, totals
+            if levels[-1].model != level.model:
+                self._difference = None
+            shrink, unsmoothed_first = level.shrink, False
+            del level
+            phi = levels[-1].enlarge(phi, shrink)
+
+    def _settle(self, band: Band, unsmoothed_first: bool) -> np.ndarray:
+        level, totals = band.level, band.totals()
+        applied: np.ndarray | None = None
+        fits = 0
+        while not self.interrupted:
+            # A region that has vanished keeps its last fit: a finer level may bring it back.
+            if is_split(totals):
+                inside, outside = level.model.fit(totals, level.channels)
+                self._difference = outside - inside
+            if self._difference is None:
+                break
+            slack = 1 + fits / PATIENCE
+            if applied is None or (
+                is_split(totals) and _drift(applied, self._difference, totals) > REFIT_ABOVE * slack
+            ):
+                applied = self._difference
+                set_force(band, applied, 0 if unsmoothed_first and not fits else self.nu)
+            elif band.active_tiles() == 0:
+                break
+            for _ in range(ROUNDS_PER_FIT):
+                self._round(band, SLEEP_BELOW * slack)
+            totals = band.totals()
+            fits += 1
+        return totals
+
+    def _round(self, band: Band, tolerance: float) -> None:
+        if self.interrupted:
+            return
+        sweeps = SWEEPS_PER_ROUND
+        if self.max_iterations is not None:
+            sweeps = min(sweeps, self.max_iterations - self.iterations)
+        band.advance(sweeps, tolerance)
+        self.iterations += sweeps
+        if self.observe is not None:
+            self.stopped = self.observe(band.level, band.phi, self.iterations)

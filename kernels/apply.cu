@@ -1,0 +1,91 @@
+// Evaluates a formula at every sample of all tiles, or of the listed ones. A block takes a tile
+// at a time, and leaves that tile's sums and maxima in its own slot, so no float is ever added in
+// an order that could vary.
+//
+// The prelude defines SUMS, MAXIMA, BINNED, SHARED_BINS and BIN_ONE, and after this text,
+// `formula`.
+
+constexpr int THREADS = TILE_Z / RUN * TILE_Y * TILE_X;
+constexpr int WARPS = THREADS / 32;
+constexpr int ROWS = SUMS + MAXIMA;
+
+struct Bins {
+    unsigned long long* cells;
+    int length;
+
+    __device__ __forceinline__ void add(real index, real amount) const {
+        if (amount != 0) {
+            atomicAdd(cells + bounded(int(index), length), (unsigned long long)(i64)(amount * BIN_ONE));
+        }
+    }
+};
+
+// Loads are harmless past the edge, so only the effects depend on `live`.
+__device__ __forceinline__ void formula(const Arguments& a, Place at, bool live, real* tally,
+                                        const Bins& bins);
+
+template <typename Number>
+__device__ __forceinline__ Number combine(int row, Number left, Number right) {
+    return row < SUMS ? left + right : fmax(left, right);
+}
+
+__device__ __forceinline__ void record_tile(const Arguments& a, int tile, const real* tally) {
+    __shared__ real of_warp[ROWS + 1][WARPS];
+#pragma unroll
+    for (int row = 0; row < ROWS; ++row) {
+        real value = tally[row];
+#pragma unroll
+        for (int distance = 16; distance > 0; distance /= 2) {
+            value = combine(row, value, __shfl_xor_sync(WHOLE_WARP, value, distance));
+        }
+        if (threadIdx.x % 32 == 0) of_warp[row][threadIdx.x / 32] = value;
+    }
+    __syncthreads();
+    for (int row = threadIdx.x; row < ROWS; row += THREADS) {
+        real value = of_warp[row][0];
+        for (int warp = 1; warp < WARPS; ++warp) value = combine(row, value, of_warp[row][warp]);
+        double* slot = (double*)a.extra[0] + (i64)row * tile_total(a) + tile;
+        *slot = row < SUMS && a.extra[3] ? *slot + value : value;
+    }
+    __syncthreads();
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS) KERNEL_NAME(const Arguments a) {
+    const int count = a.listed ? *a.listed_count : tile_total(a);
+    if ((int)blockIdx.x >= count) return;
+
+    __shared__ unsigned long long near_bins[BINNED ? SHARED_BINS : 1];
+    unsigned long long* const far_bins = (unsigned long long*)a.extra[1];
+    const int bin_cells = a.extra[2];
+    const bool bins_are_near = BINNED && bin_cells <= SHARED_BINS;
+    if (bins_are_near) {
+        for (int i = threadIdx.x; i < bin_cells; i += THREADS) near_bins[i] = 0;
+        __syncthreads();
+    }
+    const Bins bins = {bins_are_near ? near_bins : far_bins, bin_cells};
+
+    for (int item = blockIdx.x; item < count; item += gridDim.x) {
+        const int tile = a.listed ? a.listed[item] : item;
+        const Place place = tile_place(a, tile);
+        const int x = place.x * TILE_X + threadIdx.x % TILE_X;
+        const int y = place.y * TILE_Y + threadIdx.x / TILE_X % TILE_Y;
+        const int z = place.z * TILE_Z + threadIdx.x / (TILE_X * TILE_Y) * RUN;
+        const bool in_plane = x < (int)a.width && y < (int)a.height;
+
+        real tally[ROWS + 1];
+#pragma unroll
+        for (int row = 0; row < ROWS; ++row) tally[row] = row < SUMS ? real(0) : -infinity();
+#pragma unroll UNROLL
+        for (int k = 0; k < RUN; ++k) {
+            formula(a, {z + k, y, x}, in_plane && z + k < (int)a.depth, tally, bins);
+        }
+        if (ROWS) record_tile(a, tile, tally);
+    }
+
+    if (bins_are_near) {
+        __syncthreads();
+        for (int i = threadIdx.x; i < bin_cells; i += THREADS) {
+            if (near_bins[i]) atomicAdd(far_bins + i, near_bins[i]);
+        }
+    }
+}
