@@ -1,0 +1,5 @@
+import sys
+
+from gpuls.cli import main
+
+sys.exit(main())
