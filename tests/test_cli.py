@@ -76,6 +76,17 @@ def test_overlay_and_animation_are_written_quietly(capsys):
     assert capsys.readouterr() == ("", "")
 
 
+@pytest.mark.parametrize("picture", [PICTURE, 255 - PICTURE], ids=["bright", "dark"])
+def test_animation_tints_the_object_throughout(picture):
+    save("b.png", picture)
+    assert segment("b.png --animate f.gif") == 0
+    with PIL.Image.open("f.gif") as film:
+        for index in range(film.n_frames):
+            film.seek(index)
+            red, green, _ = film.convert("RGB").getpixel((36, 22))
+            assert green > red + 20
+
+
 def test_volume_mask_lines_up_with_its_input():
     ball = np.linalg.norm(np.indices((24, 24, 24)) - 12, axis=0) < 7
     affine = np.array([[0, -2, 0, 9], [2, 0, 0, 8], [0, 0, 3, 7], [0, 0, 0, 1.0]])
@@ -260,7 +271,7 @@ def test_demo_saves_a_figure(capsys, monkeypatch):
     )
     assert main(["demo", "--backend", "numpy"]) == 0
     assert read("gpuls-demo.png").data.std() > 20
-    assert capsys.readouterr().out.count("ms on numpy") == 4
+    assert capsys.readouterr().out.count("ms on numpy") == 3
 
 
 def test_help_lists_the_subcommands(capsys):

@@ -86,7 +86,7 @@ def test_overlay_marks_exactly_the_foreground(dtype, channels):
     assert (picture.shape, picture.dtype) == ((40, 50, 3), np.uint8)
     assert_array_equal(is_tinted(picture), DISK)
     outline, interior = picture[15, 21], picture[15, 30]
-    assert outline[2] < 50 < interior[2]
+    assert outline[0] < 50 < interior[0]
 
 
 def test_overlay_contrast_survives_outliers_and_an_offset():

@@ -55,7 +55,8 @@ class Batch:
 
         def watch(progress: gpuls.Progress) -> None:
             show_fraction(progress.fraction)
-            if job.animation:
+            # The last report is the result, whose sides may be the reverse of all before it.
+            if job.animation and progress.fraction < 1:
                 recording.offer(lambda: progress.foreground)
 
         start = time.perf_counter()

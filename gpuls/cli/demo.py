@@ -14,8 +14,7 @@ from gpuls.viz.gallery import Panel, gallery_png
 
 # These come inside scikit-image's wheel, so nothing is downloaded.
 _PICTURES = {
-    "coins": "Coins",
-    "cell": "Cell, quantitative phase",
+    "camera": "Cameraman",
     "immunohistochemistry": "Stained tissue",
     "hubble_deep_field": "Hubble deep field",
 }

@@ -6,7 +6,8 @@ import numpy as np
 
 from gpuls.viz.contrast import to_rgb
 
-_COLOUR = np.array([255, 96, 0], np.uint8)
+# Rare in photographs and in stained tissue.
+_COLOUR = np.array([0, 230, 160], np.uint8)
 _PANEL_GAP = 4
 # Small volumes are enlarged, and large ones reduced, to a longest side in this range.
 _PANEL_SIDE_RANGE = (256, 1024)
