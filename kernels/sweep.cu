@@ -17,13 +17,10 @@ __device__ __forceinline__ real load_phi(const Arguments& a, int z, int y, int x
 __device__ __forceinline__ real load_force(const Arguments& a, int z, int y, int x);
 __device__ __forceinline__ real load_cell_weight(const Arguments& a, int z, int y, int x);
 __device__ __forceinline__ void store_staged(const Arguments& a, Place at, real value);
+__device__ __forceinline__ real cell_share(const Arguments& a, Place at);
 __device__ __forceinline__ real diffusivity(const Arguments& a, const real* phi);
 __device__ __forceinline__ real update(const Arguments& a, const real* phi, const real* cells,
                                        real force);
-
-__device__ __forceinline__ bool cell_is_whole(int index, int length) {
-    return within(index, max(length - 1, 1));
-}
 
 // Every writer stores the same value, so their order does not matter.
 __device__ __forceinline__ void wake_across(double* awake, int local, int side, int place,
@@ -60,11 +57,9 @@ extern "C" __global__ void __launch_bounds__(THREADS) KERNEL_NAME(const Argument
         }
         // Entry k of `weight` is the cell at z + k - 1.
         real weight[RUN + 1], force[RUN], moved[RUN + 1];
-        const bool whole = cell_is_whole(y, a.height) && cell_is_whole(x, a.width);
 #pragma unroll
         for (int k = 0; k <= RUN; ++k) {
-            const real value = load_cell_weight(a, z + k - 1, y, x);
-            weight[k] = whole && cell_is_whole(z + k - 1, a.depth) ? value : real(0);
+            weight[k] = cell_share(a, {z + k - 1, y, x}) * load_cell_weight(a, z + k - 1, y, x);
             if (k < RUN) force[k] = load_force(a, z + k, y, x);
         }
         __syncthreads();

@@ -45,7 +45,7 @@ class Route(NamedTuple):
         size = min(max(array.itemsize, 4), 8) if array.dtype.kind == "f" else array.itemsize
         dtype = np.dtype(f"{array.dtype.kind}{size}")
         if isinstance(array, np.ndarray):
-            return backend.to_device(np.require(array, dtype, "CA"))
+            return backend.to_device(np.require(array, dtype, ["C", "A"]))
         return array.astype(dtype, order="C", copy=False)
 
     def deliver(self, array: Array) -> Array:
@@ -83,6 +83,6 @@ def adopt_labels(route: Route, name: str, value: object, shape: Shape) -> Array 
     if lowest < 0 or highest > 2:
         raise ValueError(
             f"{name} runs from {lowest:g} to {highest:g}, but may hold only 0, 1 (object) and"
-            f" 2 (background); for a mask, pass {name} > 0"
+            f" 2 (background); a mask must be 0 and 1"
         )
     return labels.astype(np.uint8)

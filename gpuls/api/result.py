@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from gpuls.backends import Backend
-from gpuls.backends.interface import FIXED_ONE, Array
+from gpuls.backends.interface import Array
 from gpuls.image import Image
-from gpuls.solver.distance import signed_distance
+from gpuls.solver.distance import signed_distance, subpixel_level_set
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,13 +74,13 @@ class Segmentation:
         """The boundary of a 2D foreground, as (points, 2) arrays of (row, column) indices."""
         from gpuls import viz
 
-        return viz.contours(self._host_level_set())
+        return viz.contours(self._home.to_host(self._oriented()))
 
     def mesh(self) -> tuple[np.ndarray, np.ndarray]:
         """The closed surface of a 3D foreground: vertices in `spacing` units, and triangles."""
         from gpuls import viz
 
-        return viz.mesh(self._host_level_set(), self._spacing)
+        return viz.mesh(self._home.to_host(self._oriented()), self._spacing)
 
     def overlay(self) -> np.ndarray:
         """An RGB picture of the foreground on the image; for a volume, on three planes of it."""
@@ -106,10 +106,5 @@ class Segmentation:
         return self._image.spacing or (1.0,) * self.labels.ndim
 
     def _oriented(self) -> Array:
-        xp = self._home.xp
-        size = xp.where(self.labels == 0, np.int16(FIXED_ONE), xp.abs(self._level_set))
-        size = xp.maximum(size, np.int16(1))
-        return xp.where(self.foreground, size, -size)
-
-    def _host_level_set(self) -> np.ndarray:
-        return self._home.to_host(self._oriented()) * np.float32(1 / FIXED_ONE)
+        """A float32 level set that is positive on the foreground."""
+        return subpixel_level_set(self._home, self._level_set, self.foreground, self.labels > 0)

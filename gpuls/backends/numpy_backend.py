@@ -8,7 +8,7 @@ import numpy as np
 from gpuls.backends.interface import BIN_ONE, FIXED_ONE, Array, Backend, Formula, Tally, Tiles
 from gpuls.backends.program import FIXED, Call, bind
 from gpuls.backends.tiling import Shape, Tiling, runs, tiling
-from gpuls.formulas.curvature import Step
+from gpuls.formulas.curvature import Step, cell_share
 from gpuls.formulas.vocabulary import Effects, Offset, every
 
 Box = tuple[slice, ...]
@@ -17,7 +17,7 @@ SAMPLES_PER_BATCH = 2**15
 
 
 def _decode(stored: np.ndarray, real: type, fixed_point: bool) -> np.ndarray:
-    values = stored.astype(real)
+    values: np.ndarray = stored.astype(real)
     return values * real(1 / FIXED_ONE) if fixed_point else values
 
 
@@ -185,7 +185,7 @@ class NumpyBackend(Backend):
             samples = _TileView(padded, 1, grid.tile)
             cell_corners = _TileView(padded, 0, [side + 1 for side in grid.tile])
             pushed = _TileView(batch.gather(force), 1, grid.tile)
-            weights = batch.whole_cells()
+            weights = batch.cell_shares()
             if cell_weights is not None:
                 weights = weights * batch.gather(cell_weights)
             weights = _TileView(weights, 0, cell_corners.extent).at()
@@ -209,11 +209,10 @@ class _Batch:
             for place, side, window in zip(self.places, grid.tile, windows, strict=True)
         ]
 
-    def _within(self, ends: Sequence[int]) -> np.ndarray:
-        return every((c >= 0) & (c < end) for c, end in zip(self.coordinates, ends, strict=True))
-
-    def whole_cells(self) -> np.ndarray:
-        return self._within([max(length - 1, 1) for length in self.grid.shape])
+    def cell_shares(self) -> np.ndarray:
+        last = [max(length - 2, 0) for length in self.grid.shape]
+        after = [end - index for end, index in zip(last, self.coordinates, strict=True)]
+        return cell_share(self.coordinates, after)
 
     def gather(self, array: np.ndarray) -> np.ndarray:
         index = (np.clip(c, 0, n - 1) for c, n in zip(self.coordinates, array.shape, strict=True))
@@ -225,7 +224,8 @@ class _Batch:
             target[...] = tile[tuple(map(slice, target.shape))]
 
     def wake(self, moved: np.ndarray, awake: np.ndarray) -> None:
-        moved = moved & _TileView(self._within(self.grid.shape), 1, self.grid.tile).at()
+        within = every(c < n for c, n in zip(self.coordinates, self.grid.shape, strict=True))
+        moved = moved & _TileView(within, 1, self.grid.tile).at()
         awake[self.indices[moved.reshape(len(moved), -1).any(axis=1)]] = 1
         for axis, (place, count) in enumerate(zip(self.places, self.grid.counts, strict=True)):
             stride = int(np.prod(self.grid.counts[axis + 1 :]))

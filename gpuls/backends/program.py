@@ -8,7 +8,7 @@ import numpy as np
 from gpuls.backends.interface import Array, Field, Formula, Table
 from gpuls.backends.tiling import Shape, as_3d
 from gpuls.backends.tracer import Symbol, Trace
-from gpuls.formulas.curvature import Step
+from gpuls.formulas.curvature import Step, cell_share
 from gpuls.formulas.vocabulary import Offset, every
 
 FIXED = np.dtype(np.int16)
@@ -61,7 +61,8 @@ def bind(
     formula: Formula, shape: Shape, arguments: dict[str, Any], out: Sequence[Array], real: type
 ) -> Call:
     described: list[tuple[str, str, Any]] = []
-    layouts, arrays = [], []
+    layouts: list[Layout] = []
+    arrays: list[Array] = []
     values: list[float] = []
     for name, argument in arguments.items():
         if isinstance(argument, list):
@@ -185,10 +186,24 @@ def bind_step(step: Step, arrays: Sequence[Array]) -> StepSignature:
 PHI, CELLS, FORCE = range(3)
 
 
-def trace_step(step: Step, ndim: int) -> tuple[Trace, int, int]:
-    """The nodes of the diffusivity and of the next phi, reading arrays PHI, CELLS and FORCE."""
+class StepProgram(NamedTuple):
+    """The nodes of a step. `share` reads ("before", axis) and ("after", axis), with 3D axes."""
+
+    trace: Trace
+    share: int
+    diffusivity: int
+    update: int
+
+
+def trace_step(step: Step, ndim: int) -> StepProgram:
     trace = Trace()
     phi, cells, force = (TracedView(trace, array, ndim) for array in (PHI, CELLS, FORCE))
     reach = [trace.record("value", axis) for axis in range(ndim)]
-    diffusivity = trace.number(step.diffusivity(phi, reach))
-    return trace, diffusivity, trace.number(step.update(phi, cells, force, reach))
+    axes = (0, 1, 2) if ndim == 3 else (0, 2)
+    before, after = ([trace.record(side, axis) for axis in axes] for side in ("before", "after"))
+    results = (
+        cell_share(before, after),
+        step.diffusivity(phi, reach),
+        step.update(phi, cells, force, reach),
+    )
+    return StepProgram(trace, *map(trace.number, results))

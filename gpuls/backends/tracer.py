@@ -99,10 +99,8 @@ class Trace:
         return [f"v{n} = {self._expression(n, 0, leaf)}" for n in self.needed(results)]
 
     def cpp(self, results: Iterable[int], leaf: Callable[[Node], str]) -> list[str]:
-        return [
-            f"const {'bool' if self._is_truth(n) else 'real'} v{n} = {self._expression(n, 1, leaf)};"
-            for n in self.needed(results)
-        ]
+        types = {n: "bool" if self._is_truth(n) else "real" for n in self.needed(results)}
+        return [f"const {kind} v{n} = {self._expression(n, 1, leaf)};" for n, kind in types.items()]
 
     def _is_truth(self, number: int) -> bool:
         name = self.nodes[number][0]

@@ -8,6 +8,7 @@ from gpuls.formulas.vocabulary import (
     Scalar,
     View,
     along,
+    every,
     indicator,
     mean,
     total,
@@ -21,7 +22,12 @@ def cell_weights(presence: View) -> Effects:
 
 def boundary_size(phi: View, weights: View | None, reach: Sequence[Scalar]) -> Effects:
     sides = {corner: indicator(phi.at(corner) > 0) for corner in cell_corners(phi.ndim)}
-    size = cell_variation(sides, reach)
+    # A cell must end within the image, unless that is one sample thick.
+    whole = every(
+        phi.inside(along(axis, phi.ndim)) | ~phi.inside(along(axis, phi.ndim, -1))
+        for axis in range(phi.ndim)
+    )
+    size = cell_variation(sides, reach) * indicator(whole)
     return Effects(sums=[size if weights is None else size * weights.at()])
 
 

@@ -17,6 +17,7 @@ from gpuls.formulas.vocabulary import (
     along,
     clamp,
     corners,
+    indicator,
     mean,
     square,
     total,
@@ -52,6 +53,19 @@ def cell_variation(values: dict[Offset, Scalar], reach: Sequence[Scalar]) -> Sca
         for axis, scale in enumerate(reach)
     ]
     return np.sqrt(total(map(square, slopes)))
+
+
+def cell_share(before: Sequence[Scalar], after: Sequence[Scalar]) -> Scalar:
+    """How much of the image a cell stands for, given how many lie before and after it per axis.
+
+    The outermost cells also cover the half sample between them and the image's edge. Without
+    that, specks would be cheap there.
+    """
+    share: Scalar = 1
+    for low, high in zip(before, after, strict=True):
+        room = np.minimum(low, high)
+        share = share * (indicator(room >= 0) + 0.5 * indicator(room == 0))
+    return share
 
 
 def semi_implicit(phi: Scalar, rate: Scalar, pull: Scalar, stiffness: Scalar) -> Scalar:

@@ -116,6 +116,6 @@ def scale_to_lab(
     image: View, mask: View | None, channels: Sequence[int], scaling: Sequence[Scalar]
 ) -> Effects:
     """The bulk of the image's range is taken as black to white."""
-    scaled = scaled(image, mask, channels, scaling)
-    lightness, a, b = srgb_to_lab([clamp(0.5 + v * (0.5 / BULK), -0.5, 1.5) for v in scaled])
+    values = scaled(image, mask, channels, scaling)
+    lightness, a, b = srgb_to_lab([clamp(0.5 + v * (0.5 / BULK), -0.5, 1.5) for v in values])
     return Effects(fields=[[(lightness - 50) * LAB_UNIT, a * LAB_UNIT, b * LAB_UNIT]])

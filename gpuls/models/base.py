@@ -40,6 +40,11 @@ class RegionModel(ABC):
         """The summed cost (...) of all samples, each under its own region's fit."""
         return (self.likelihood.fit(totals, channels) * totals).sum((-2, -1))
 
+    def merit(self, totals: np.ndarray, channels: int) -> np.ndarray:
+        """What a partition saves against one region; starts are compared by this."""
+        whole = totals.sum(-2, keepdims=True)
+        return self.energy(whole, channels) - self.energy(totals, channels)
+
     @property
     def likelihood(self) -> "RegionModel":
         """The model that energies are measured with, where `fit` departs from the best fit."""

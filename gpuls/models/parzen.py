@@ -12,6 +12,8 @@ from gpuls.models.binned import BinnedModel
 
 UNIFORM_SHARE = 1e-4
 """Bounds the cost of a value that a region has never held."""
+WINDOW = 0.2
+"""The Parzen window, in deviations of the whole image."""
 KNOTS = 9
 
 
@@ -28,14 +30,12 @@ class Parzen(BinnedModel):
     bins_per_channel = 256
 
     def costs(self, histograms: np.ndarray) -> np.ndarray:
-        # Silverman's rule for the smallest region; one width for all keeps their densities
-        # comparable.
-        count = histograms.sum(-1, keepdims=True) + NEARLY_EMPTY
-        mean = (histograms * self.bin_centres).sum(-1, keepdims=True) / count
-        scatter = (histograms * (self.bin_centres - mean) ** 2).sum((-3, -1), keepdims=True)
-        deviation = np.sqrt(scatter / count.sum(-3, keepdims=True))
-        fewest = np.maximum(count.min(-3, keepdims=True), 1)
-        width = np.maximum(1.06 * deviation * fewest**-0.2, self.bin_width)
+        # The width must not depend on the partition, or energies could not be compared.
+        whole = histograms.sum(-3, keepdims=True)
+        count = whole.sum(-1, keepdims=True) + NEARLY_EMPTY
+        mean = (whole * self.bin_centres).sum(-1, keepdims=True) / count
+        variance = (whole * (self.bin_centres - mean) ** 2).sum(-1, keepdims=True) / count
+        width = np.maximum(WINDOW * np.sqrt(variance), self.bin_width)
         padded = 2 * self.bins_per_channel
         response = np.exp(-2 * (np.pi * width * np.fft.rfftfreq(padded, self.bin_width)) ** 2)
         smooth = np.fft.irfft(np.fft.rfft(histograms, padded) * response)[..., : padded // 2]

@@ -6,8 +6,9 @@ import numpy as np
 
 from gpuls.models.base import RegionModel
 from gpuls.models.gaussian import Gaussian
+from gpuls.models.mean import Mean
 
-WIDENING = 0.055
+WIDENING = 0.05
 """Added to every variance, in units of the squared distance between means, for each channel."""
 
 
@@ -25,6 +26,10 @@ class TemperedGaussian(Gaussian):
         gaps = ((mean[..., :, None, :] - mean[..., None, :, :]) ** 2).sum((-2, -1))
         widening = WIDENING * min(channels, 3) / max(regions - 1, 1) * gaps
         return super().covariances(count, mean, own) + widening[..., None, None] * np.eye(channels)
+
+    def merit(self, totals: np.ndarray, channels: int) -> np.ndarray:
+        # By likelihood alone, "flat against all the rest" would beat "bright against dark".
+        return 0.25 * super().merit(totals, channels) + 0.75 * Mean().merit(totals, channels)
 
     @property
     def likelihood(self) -> RegionModel:

@@ -4,7 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gpuls.backends.interface import Array, Backend
+from gpuls.backends.interface import FIXED_ONE, Array, Backend
+
+LEAST_HEIGHT = 0.15
+"""Keeps the zero level off the samples themselves, so that a thin line has a width."""
+
+
+def subpixel_level_set(backend: Backend, phi: Array, inside: Array, counted: Array) -> Array:
+    """Smooths the staircase of a clamped level set, while every sample keeps its side."""
+    xp = backend.xp
+    sign = xp.where(inside, np.float32(1), np.float32(-1))
+    height = xp.where(counted, xp.abs(phi) * np.float32(1 / FIXED_ONE), np.float32(1))
+    smooth = backend.ndimage.gaussian_filter(sign * height, 0.8, mode="nearest", truncate=2.5)
+    return sign * xp.maximum(sign * smooth, np.float32(LEAST_HEIGHT))
 
 
 def _slopes(backend: Backend, phi: Array, axis: int, length: float) -> Array:
@@ -17,12 +29,10 @@ def _slopes(backend: Backend, phi: Array, axis: int, length: float) -> Array:
     return xp.where(forward >= backward, forward, -backward) / (xp.abs(phi) * length)
 
 
-def signed_distance(backend: Backend, level_set: Array, spacing: Sequence[float]) -> Array:
-    """float32 distance to the zero level of a fixed-point level set; infinite if it has none."""
+def signed_distance(backend: Backend, phi: Array, spacing: Sequence[float]) -> Array:
+    """float32 distance to the zero level of a level set that is nowhere zero; infinite if it has none."""
     xp = backend.xp
-    inside = level_set > 0
-    # Half a unit takes 0, which is outside, off the zero level.
-    phi = level_set.astype(np.float32) - np.float32(0.5)
+    inside = phi > 0
     finest = min(spacing)
     sides = [float(length / finest) for length in spacing]
     slopes = [_slopes(backend, phi, axis, side) for axis, side in enumerate(sides)]

@@ -4,8 +4,10 @@ import numpy as np
 
 from gpuls.models import RegionModel
 
-FULL_NOISE = 2.0
+FULL_NOISE = 1.8
 """The noise in the force between Gaussians whose means are two deviations apart."""
+SCATTERED_BOUNDARY = {2: 0.7, 3: 0.44}
+"""A little under the least boundary per cut cell that a random labelling has."""
 LEAST_NOISE = 0.025
 """As a share of the separation; even a clean image is smoothed a little."""
 
@@ -28,12 +30,12 @@ def boundary_weight(
     Where boundaries are rare, each piece is more of a surprise. But the length term also rounds
     off what the data say, so it is no heavier than the noise in the force calls for.
     """
-    rarity = np.sqrt(np.log(max(totals[:, 0].sum() / max(boundary, 1), 2)))
+    rarity = 1.15 + 0.15 * np.log(max(totals[:, 0].sum() / max(boundary, 1), 1))
     apart = fitted_separation(model, totals, channels)
     # A log-likelihood ratio's variance is its separation, and a tempered force is a multiple of it.
     true_apart = max(fitted_separation(model.likelihood, totals, channels), 1e-12)
     noise = apart * max(true_apart**-0.5, LEAST_NOISE)
-    easing = np.clip(noise / FULL_NOISE, 1e-3, 1) ** 0.8
+    easing = np.clip(noise / FULL_NOISE, 1e-3, 1) ** 0.75
     # Rounded, so that backends whose sums differ in the last bit agree on it.
     return float(f"{rarity * easing:.2g}")
 
@@ -45,6 +47,17 @@ def description_length(blocks: np.ndarray, boundary: np.ndarray) -> np.ndarray:
     """
     boundary = np.maximum(boundary, 1)
     return boundary * (0.75 + 0.33 * np.log(np.maximum(blocks / boundary, 1)))
+
+
+def coherence(blocks: np.ndarray, share: np.ndarray, boundary: np.ndarray, ndim: int) -> np.ndarray:
+    """From 0, for a labelling as ragged as a random one with the same `share` inside, to 1.
+
+    Noise that is not Gaussian, such as photon counts or outliers, fits two Gaussians far better
+    than one. But that split is scattered, and a region is not.
+    """
+    cut_cells = 1 - share ** (2**ndim) - (1 - share) ** (2**ndim)
+    scattered = blocks * np.maximum(cut_cells, 1e-30) * SCATTERED_BOUNDARY[ndim]
+    return np.maximum(1 - boundary / scattered, 0) ** 2
 
 
 def region_price(samples: float) -> float:

@@ -14,10 +14,12 @@ from gpuls.backends.tiling import tiling
 from gpuls.formulas import thresholds
 from gpuls.formulas.thresholds import STEPS
 from gpuls.solver.levels import Level
-from gpuls.solver.prices import description_length
+from gpuls.solver.prices import coherence, description_length
 
 SAMPLED_BLOCKS = 2**14
 SEARCH_FULL_RESOLUTION_UP_TO = 4096
+CERTAIN = 8.0
+"""A log-likelihood ratio beyond which thresholds need not be told apart."""
 NEARLY_AS_GOOD = 0.8
 """A coarser start is cheaper, and is preferred while it keeps this share of the best gain."""
 
@@ -65,12 +67,12 @@ def _importance(extremes: np.ndarray, wanted: int) -> tuple[np.ndarray, float]:
 
 
 def _census(
-    level: Level, probes: np.ndarray, extremes: np.ndarray, spans: np.ndarray | None
+    level: Level, probes: np.ndarray, extremes: np.ndarray, limit: float
 ) -> tuple[np.ndarray, Tally, float]:
     """The probes scaled to run over the steps, their census, and the samples per unit of it."""
     backend, grid = level.backend, tiling(level.shape)
     high, negated_low = extremes.max(1).reshape(2, -1)
-    low, high = (-negated_low, high) if spans is None else spans
+    low, high = np.clip([-negated_low, high], -limit, limit)
     scaled = probes.copy()
     scaled[:, 0] -= low
     scaled *= STEPS / np.maximum(high - low, 1e-6 * np.abs(probes).max(1) + 1e-30)[:, None]
@@ -92,12 +94,27 @@ def _census(
     return scaled, tally, stands_for
 
 
+def _step_of_zero(probe: np.ndarray, scaled: np.ndarray) -> float:
+    gain = np.abs(scaled[1:]).max() / max(np.abs(probe[1:]).max(), 1e-30)
+    return float(scaled[0] - gain * probe[0])
+
+
+def _keep_nearest_peak(gains: np.ndarray, start: int) -> None:
+    """Rule out the steps beyond the first clear fall on each side of `start`."""
+    start = min(max(start, 0), len(gains) - 1)
+    for side in (gains[start:], gains[start::-1]):
+        best = np.maximum.accumulate(side)
+        fallen = (best > 0) & (side < NEARLY_AS_GOOD * best)
+        side[np.logical_or.accumulate(fallen)] = -np.inf
+
+
 def best_threshold(
-    levels: list[Level], probes: np.ndarray, spans: np.ndarray | None = None
+    levels: list[Level], probes: np.ndarray, *, near_zero: bool = False
 ) -> Threshold | None:
     """The start of lowest energy, or None if none beats one region.
 
-    `spans` (2, probes) limits the thresholds to those between a low and a high reading.
+    With `near_zero` the probes are log-likelihood ratios, and the threshold is the local optimum
+    that is reached from a ratio of zero.
     """
     first = 0 if levels[0].size <= SEARCH_FULL_RESOLUTION_UP_TO else 1
     searched, backend = levels[first:], levels[0].backend
@@ -108,7 +125,7 @@ def best_threshold(
     ]
     extremes = [backend.to_host(survey.per_tile) for survey in surveys]
     censuses = [
-        _census(level, probes, found, spans)
+        _census(level, probes, found, CERTAIN if near_zero else np.inf)
         for level, found in zip(searched, extremes, strict=True)
     ]
     tables = np.stack(
@@ -123,12 +140,18 @@ def best_threshold(
     whole, inside, size = above[:, :, :1, :-1], above[:, :, 1:, :-1], above[:, :, 1:, -1]
     parts = np.stack([inside, whole - inside], -2)
     model, channels = levels[0].model, levels[0].channels
-    saved = model.energy(whole[..., None, :], channels) - model.energy(parts, channels)
-    saved[parts[..., 0].min(-1) < 0.5] = -np.inf
+    saved = model.merit(parts, channels)
 
     units = np.array([[level.block_samples, level.boundary_unit] for level in searched]).T
     blocks, steps = whole[..., 0] / units[0, :, None, None], size / units[1, :, None, None]
+    share = np.clip(inside[..., 0] / np.maximum(whole[..., 0], 1e-30), 0, 1)
     gains = saved - description_length(blocks, steps)
+    gains *= coherence(blocks, share, steps, len(levels[0].shape))
+    gains[parts[..., 0].min(-1) < 0.5] = 0
+    if near_zero:
+        for per_probe, (scaled, _, _) in zip(gains, censuses, strict=True):
+            for row, probe, weights in zip(per_probe, probes, scaled, strict=True):
+                _keep_nearest_peak(row, round(_step_of_zero(probe, weights)) - 1)
     if not gains.max() > 0:
         return None
     probe = int(gains.max((0, 2)).argmax())

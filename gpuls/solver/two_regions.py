@@ -62,19 +62,32 @@ def _guided_threshold(levels: list[Level], guide: Array) -> Threshold | None:
     marked = np.stack([inside, outside])
     if not is_split(marked):
         return None
-    # One typical sample each keeps the fit of a single seed from being arbitrarily sharp.
-    typical = (inside + rest) / (inside[0] + rest[0])
-    fits = finest.model.fit(marked + typical, finest.channels)
-    probe = fits[1] - fits[0]
-    readings = marked @ probe / marked[:, 0]
-    return best_threshold(levels, probe[None], readings[::-1, None])
+    # A trace of the whole image keeps the fit of a single seed from being arbitrarily sharp.
+    # Beyond that the marks are trusted as if there were as many of them as samples.
+    whole = inside + rest
+    fits = finest.model.fit(marked / marked[:, :1] * whole[0] + 0.03 * whole, finest.channels)
+    return best_threshold(levels, fits[1:] - fits[:1], near_zero=True)
+
+
+def _at_full_resolution(levels: list[Level], phi: Array) -> Array:
+    for finer, coarser in reversed(list(pairwise(levels))):
+        phi = replace(finer, pins=None).enlarge(phi, coarser.shrink)
+    return phi
+
+
+def _natural_nu(finest: Level, levels: list[Level], found: Threshold | None) -> float:
+    if found is None:
+        return FALLBACK_NU
+    totals = found.totals
+    if finest.model != levels[0].model:
+        upper = levels[: found.level + 1]
+        totals = finest.totals(_at_full_resolution(upper, found.level_set(upper[-1])))
+    return prices.boundary_weight(finest.model, totals, finest.channels, found.boundary)
 
 
 def _agrees(levels: list[Level], number: int, phi: Array, guide: Array) -> bool:
     """Whether a level set on some level has more of the guide's 1s inside than of its -1s."""
-    for finer, coarser in reversed(list(pairwise(levels[: number + 1]))):
-        phi = replace(finer, pins=None).enlarge(phi, coarser.shrink)
-    finest = levels[0]
+    finest, phi = levels[0], _at_full_resolution(levels[: number + 1], phi)
     tally = finest.backend.apply(
         regions.agreement, finest.shape, {"phi": phi, "guide": guide, "mask": finest.mask}
     )
@@ -105,9 +118,9 @@ def _choose_start(
     # Under a weak force a front creeps, and a coarser level does the same work in fewer steps.
     number, force = (
         found.level,
-        prices.fitted_separation(finest.model, found.totals, finest.channels) / 2 / nu,
+        prices.fitted_separation(finest.model, found.totals, finest.channels) / 2,
     )
-    while number + 1 < len(levels) and force * min(levels[number].spacing) < WEAK_FORCE:
+    while number + 1 < len(levels) and force * min(levels[number].spacing) < WEAK_FORCE * nu:
         number += 1
     level = levels[number]
     phi = found.level_set(level)
@@ -138,11 +151,7 @@ def split(
     found = None if guide is None else _guided_threshold(levels, guide)
     found = found or best_threshold(levels, default_probes(levels[-1]))
     if nu is None:
-        nu = smoothness * FALLBACK_NU
-        if found:
-            nu = smoothness * prices.boundary_weight(
-                levels[0].model, found.totals, finest.channels, found.boundary
-            )
+        nu = smoothness * _natural_nu(finest, levels, found)
     start = _choose_start(levels, found, nu, given.start, guide)
     levels[0] = finest
 

@@ -90,7 +90,7 @@ class NumbaBackend(CompiledBackend):
             kernel(_address(words), _address(values), aligned, _address(work), bins_at, first, last)
 
         def run(words: list, values: list, work: np.ndarray, effort: int, bins: Any) -> None:
-            shared = np.array(words, np.int64), np.array(values, real), work
+            shared: tuple[Any, Any, Any] = np.array(words, np.int64), np.array(values, real), work
             threads = min(self.threads, effort // WORK_PER_THREAD, len(work))
             if threads <= 1:
                 share(*shared, bins, 0, len(work))

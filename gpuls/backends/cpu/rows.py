@@ -60,7 +60,7 @@ def like(typing: Any, target: Any, value: Any) -> Any:
 
 
 @helper
-def bounded(index: int, length: int) -> int:
+def bounded(index: Any, length: int) -> int:
     return min(max(index, 0), length - 1)
 
 

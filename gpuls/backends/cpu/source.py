@@ -106,7 +106,7 @@ class _RowReader:
         self.ramp = scratch.reserve(LONGEST_RUN)
         self.once = [f"ramp(ahead(s, {self.ramp}), {LONGEST_RUN})"]
         self.per_row: list[str] = []
-        spans: dict[tuple[int, ...], list[int]] = {}
+        spans: dict[tuple[int, int, int, int], list[int]] = {}
         for number in program.trace.needed(program.results):
             node = program.trace.nodes[number]
             if node[0] == "load":
@@ -227,15 +227,12 @@ for item in range(first, last):
         for dy in range({rows}):
             z, y, at = z0 + dz - 1, y0 + dy - {halo_y}, dz * {plane} + dy * {pitch}
             {loads}
-    from_z, from_y, from_x = real(-z0), real(-y0), real(-x0)
+    first_z, first_y, first_x = real(-z0), real(-y0), real(-x0)
+    last_z, last_y = real(max(depth - 2, 0) - z0), real(max(height - 2, 0) - y0)
+    last_x = real(max(width - 2, 0) - x0)
     to_z, to_y, to_x = real(depth - z0), real(height - y0), real(width - x0)
-    cells_z, cells_y = real(max(depth - 1, 1) - z0), real(max(height - 1, 1) - y0)
-    cells_x = real(max(width - 1, 1) - x0)
     for i in range({size}):
-        pz, py, px = s[{z} + i], s[{y} + i], s[{x} + i]
-        whole = (pz >= from_z) & (py >= from_y) & (px >= from_x)
-        whole &= (pz < cells_z) & (py < cells_y) & (px < cells_x)
-        s[{weights} + i] = select(whole, {weight}, real(0))
+        {share}
         s[{before} + i] = s[{phi} + i]
     for _ in range(sweeps):
         for i in range({cell_count}):
@@ -270,11 +267,15 @@ def sweep_source(signature: StepSignature) -> Source:
     scratch = _Scratch()
     names = ("z", "y", "x", "faces", "before", "phi", "cells", "force", "weights", "moved")
     at = {name: scratch.reserve(size + 2 * pitch) for name in names}
-    trace, diffusivity, update = trace_step(signature.step, ndim)
+    trace, share, diffusivity, update = trace_step(signature.step, ndim)
 
     def leaf(node: Node) -> str:
         if node[0] == "value":
             return f"reach{node[1]}"
+        if node[0] in ("before", "after"):
+            axis = "zyx"[node[1]]
+            index = f"s[{at[axis]} + i]"
+            return f"{index} - first_{axis}" if node[0] == "before" else f"last_{axis} - {index}"
         _, array, _, (dz, dy, dx) = node
         start = {PHI: at["phi"], CELLS: at["cells"], FORCE: at["force"]}[array]
         return f"s[{start + dz * plane + dy * pitch + dx} + i]"
@@ -289,6 +290,7 @@ def sweep_source(signature: StepSignature) -> Source:
         if n < len(layouts)
     ]
     weighted = f"s[{at['cells']} + i] = v{diffusivity} * s[{at['weights']} + i]"
+    shared = f"s[{at['weights']} + i] {'*=' if len(layouts) > 3 else '='} v{share}"
     body = SWEEP.format(
         **at,
         **dict(zip(("tz", "ty", "tx"), tile, strict=True)),
@@ -303,7 +305,7 @@ def sweep_source(signature: StepSignature) -> Source:
         reach=lines((f"reach{axis} = values[{axis}]" for axis in range(ndim)), 0),
         origin=lines((line.format(*tile) for line in TILE_ORIGIN), 1),
         loads=lines(loads, 3),
-        weight=f"s[{at['weights']} + i]" if len(layouts) > 3 else "real(1)",
+        share=lines([*trace.python([share], leaf), shared], 2),
         diffusivity=lines([*trace.python([diffusivity], leaf), weighted], 3),
         update=lines([*trace.python([update], leaf), f"s[{at['moved']} + i] = v{update}"], 3),
         store=_store(1, layouts[1], f"{at['phi']} + at", "0, z, y", f"min({tile[2]}, width - x0)"),

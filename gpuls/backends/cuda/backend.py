@@ -21,9 +21,11 @@ class Device(Protocol):
     """What the backend needs of CuPy and a card. The tests supply an emulation."""
 
     xp: Any
-    ndimage: Any
     resident_blocks: int
     """Enough blocks to fill the card."""
+
+    @property
+    def ndimage(self) -> Any: ...
 
     def describe(self) -> str: ...
 

@@ -23,9 +23,10 @@ from gpuls.backends.tracer import Node
 
 OPTIONS = ("--std=c++17", "--prec-div=false", "--prec-sqrt=false")
 RUN = 8
+EXTENTS = ("depth", "height", "width")
 SHARED_BINS = 4096
-LONGEST_UNROLLED = 160
-"""Operations in a formula beyond which unrolling it only spills registers."""
+LOADS_IN_FLIGHT = 48
+"""Unrolling a formula past this many loads only spills registers."""
 C_TYPES = {
     "bool": "unsigned char",
     "uint8": "unsigned char",
@@ -112,8 +113,7 @@ def apply_source(signature: Signature, program: Program) -> Source:
             place = ", ".join(_coordinate(layout, *pair) for pair in enumerate(offset))
             return _load(n, layout, f"{channel}, {place}")
         if kind == "inside":
-            extent = ("depth", "height", "width")[rest[0]]
-            return f"within({_coordinate(layout, *rest)}, a.arrays[{n}].{extent})"
+            return f"within({_coordinate(layout, *rest)}, a.arrays[{n}].{EXTENTS[rest[0]]})"
         return _load(n, layout, f"0, 0, 0, {rest[0] if kind == 'entry' else f'int(v{rest[0]})'}")
 
     statements = program.trace.cpp(program.results, leaf)
@@ -125,6 +125,8 @@ def apply_source(signature: Signature, program: Program) -> Source:
         "void formula(const Arguments& a, Place at, bool live, real* tally, const Bins& bins)",
         [*statements, *(f"if (live) {effect}" for effect in effects)],
     )
+    loads = sum("load<" in statement for statement in statements)
+    unroll = next(n for n in (8, 4, 2, 1) if n == 1 or n * loads <= LOADS_IN_FLIGHT)
     values = sum(len(detail) for _, kind, detail in signature.arguments if kind == "values")
     return _assemble(
         "apply.cu",
@@ -139,7 +141,7 @@ def apply_source(signature: Signature, program: Program) -> Source:
             "BINNED": int(bool(program.bins)),
             "SHARED_BINS": SHARED_BINS,
             "BIN_ONE": BIN_ONE,
-            "UNROLL": RUN if len(statements) <= LONGEST_UNROLLED and not program.bins else 1,
+            "UNROLL": unroll,
         },
         functions=[formula],
     )
@@ -147,11 +149,15 @@ def apply_source(signature: Signature, program: Program) -> Source:
 
 def sweep_source(signature: StepSignature) -> Source:
     ndim, layouts = signature.ndim, signature.layouts
-    trace, diffusivity, update = trace_step(signature.step, ndim)
+    trace, share, diffusivity, update = trace_step(signature.step, ndim)
 
     def leaf(node: Node) -> str:
         if node[0] == "value":
             return f"a.values[{node[1]}]"
+        if node[0] == "before":
+            return f"at.{'zyx'[node[1]]}"
+        if node[0] == "after":
+            return f"max(int(a.{EXTENTS[node[1]]}) - 2, 0) - at.{'zyx'[node[1]]}"
         _, array, _, (dz, dy, dx) = node
         if array == FORCE:
             return "force"
@@ -170,6 +176,10 @@ def sweep_source(signature: StepSignature) -> Source:
         _function(
             "void store_staged(const Arguments& a, Place at, real value)",
             [_store(1, layouts[1], 0, "value")],
+        ),
+        _function(
+            "real cell_share(const Arguments& a, Place at)",
+            [*trace.cpp([share], leaf), f"return v{share};"],
         ),
         _function(
             "real diffusivity(const Arguments& a, const real* phi)",

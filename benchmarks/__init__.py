@@ -1,0 +1,1 @@
+"""gpuls beside its peers: run `python -m benchmarks`."""
