@@ -50,7 +50,7 @@ __device__ __forceinline__ void record_tile(const Arguments& a, int tile, const 
     __syncthreads();
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) KERNEL_NAME(const Arguments a) {
+extern "C" __global__ void __launch_bounds__(THREADS, 512 / THREADS) KERNEL_NAME(const Arguments a) {
     const int count = a.listed ? *a.listed_count : tile_total(a);
     if ((int)blockIdx.x >= count) return;
 

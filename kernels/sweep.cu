@@ -79,7 +79,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) KERNEL_NAME(const Argument
             if (has_samples) {
 #pragma unroll
                 for (int k = 0; k < RUN; ++k) {
-                    moved[k] = update(a, phi + first + k * PLANE, cells + first + k * PLANE, force[k]);
+                    const int at = first + k * PLANE;
+                    moved[k] = update(a, phi + at, cells + at, force[k]);
                 }
             }
             __syncthreads();
@@ -97,7 +98,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) KERNEL_NAME(const Argument
                 const real value = phi[first + k * PLANE], before = load_phi(a, z + k, y, x);
                 if (z + k < (int)a.depth) {
                     store_staged(a, {z + k, y, x}, value);
-                    moving |= (fabs(value - before) > a.values[NDIM]) << k;
+                    moving |= (fabs(value - before) > a.values[0]) << k;
                 }
             }
         }

@@ -11,7 +11,7 @@ from gpuls.backends.cpu.backend import NumbaBackend
 from gpuls.backends.interface import FIXED_ONE, Field, Table
 from gpuls.backends.numpy_backend import NumpyBackend
 from gpuls.backends.tiling import tiling
-from gpuls.formulas.curvature import Step
+from gpuls.formulas.curvature import Step, pair_weights
 from gpuls.formulas.vocabulary import Effects, along, indicator
 
 SHAPES = [(37, 70), (1, 45), (11, 19, 35), (2, 33, 1)]
@@ -115,7 +115,7 @@ def swept(backend, phi, force, weights, chosen):
         staged,
         backend.to_device(force),
         None if weights is None else backend.to_device(weights),
-        [0.5, 1, 0.8][: phi.ndim],
+        pair_weights([0.5, 1, 0.8][: phi.ndim]),
         tiles=backend.list_tiles(chosen),
         sweeps=3,
         tolerance=1.2,

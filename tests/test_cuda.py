@@ -110,9 +110,13 @@ def test_a_run_on_device_data_seldom_waits_and_copies_no_image(emulated):
     from tests.emulation.arrays import traffic
 
     image = emulated.to_device(phantoms.render(phantoms.blobs((256, 256), 60), 0.15))
+    rounds = []
     traffic.clear()
-    result = gpuls.segment(image, backend=emulated)
-    assert traffic["syncs"] < result.iterations / 3
+    gpuls.segment(image, backend=emulated, callback=lambda _: rounds.append(traffic["syncs"]))
+    # The host looks at the totals and the tile count between fits, and at nothing within a round.
+    assert np.diff(rounds[:-1]).max() <= 2
+    assert np.diff(rounds[:-1]).min() == 0
+    assert traffic["syncs"] < 30
     assert traffic["bytes_to_host"] < image.size / 2
 
     traffic.clear()

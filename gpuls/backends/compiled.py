@@ -4,9 +4,9 @@ A kernel reads `HEADER` 64-bit words, then eight for each array (see `describe_a
 """
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,16 @@ HEADER = 12
 SPECIALISATIONS_KEPT = 1024
 
 
+class Launch(NamedTuple):
+    words: list[int]
+    values: list[float]
+    grid: Tiling
+    tiles: Tiles | None
+    bins: Array | None
+    memory: Sequence[Array]
+    """The other arrays whose addresses are among the words."""
+
+
 class CompiledBackend(Backend):
     def __init__(self) -> None:
         self._formula = lru_cache(SPECIALISATIONS_KEPT)(self._trace_and_compile)
@@ -37,12 +47,10 @@ class CompiledBackend(Backend):
     def address(self, array: Array) -> int: ...
 
     @abstractmethod
-    def compile_apply(self, signature: Signature, program: Program) -> Any:
-        """A callable of (words, values, tiling, tiles, tally)."""
+    def compile_apply(self, signature: Signature, program: Program) -> Callable[[Launch], None]: ...
 
     @abstractmethod
-    def compile_sweep(self, signature: StepSignature) -> Any:
-        """A callable of (words, values, tiling, tiles)."""
+    def compile_sweep(self, signature: StepSignature) -> Callable[[Launch], None]: ...
 
     def _trace_and_compile(self, signature: Signature) -> tuple[Any, int, int, bool]:
         program = trace_formula(signature)
@@ -77,7 +85,8 @@ class CompiledBackend(Backend):
             raise ValueError(f"the tally does not fit the effects of {formula.__name__}")
         binned = (0, 0) if tally.bins is None else (self.address(tally.bins), len(tally.bins))
         extra = (self.address(tally.per_tile), *binned, tiles is not None)
-        kernel(self._words(grid, tiles, extra, call.arrays), call.values, grid, tiles, tally)
+        words = self._words(grid, tiles, extra, call.arrays)
+        kernel(Launch(words, call.values, grid, tiles, tally.bins, (call.arrays, tally)))
         return tally
 
     def sweep(
@@ -87,7 +96,7 @@ class CompiledBackend(Backend):
         staged: Array,
         force: Array,
         cell_weights: Array | None,
-        reach: Sequence[float],
+        values: Sequence[float],
         *,
         tiles: Tiles,
         sweeps: int,
@@ -99,4 +108,6 @@ class CompiledBackend(Backend):
         if awake.shape != (grid.size,) or awake.dtype != np.float64:
             raise ValueError("awake must hold one float64 for each tile")
         words = self._words(grid, tiles, (self.address(awake), sweeps, 0, 0), arrays)
-        self._step(bind_step(step, arrays))(words, [*reach, tolerance], grid, tiles)
+        self._step(bind_step(step, arrays, len(values)))(
+            Launch(words, [tolerance, *values], grid, tiles, None, (arrays, awake))
+        )

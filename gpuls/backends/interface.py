@@ -111,7 +111,7 @@ class Backend(ABC):
         staged: Array,
         force: Array,
         cell_weights: Array | None,
-        reach: Sequence[float],
+        values: Sequence[float],
         *,
         tiles: Tiles,
         sweeps: int,

@@ -170,21 +170,21 @@ class NumpyBackend(Backend):
         staged: Array,
         force: Array,
         cell_weights: Array | None,
-        reach: Sequence[float],
+        values: Sequence[float],
         *,
         tiles: Tiles,
         sweeps: int,
         tolerance: float,
         awake: Array,
     ) -> None:
-        grid, scales = tiling(phi.shape), [np.float32(scale) for scale in reach]
+        grid, scales = tiling(phi.shape), [np.float32(scale) for scale in values]
         per_batch = SAMPLES_PER_BATCH // int(np.prod(grid.tile))
         for start in range(0, len(tiles.indices), per_batch):
             batch = _Batch(grid, tiles.indices[start : start + per_batch])
             padded = batch.gather(phi)
             samples = _TileView(padded, 1, grid.tile)
             cell_corners = _TileView(padded, 0, [side + 1 for side in grid.tile])
-            pushed = _TileView(batch.gather(force), 1, grid.tile)
+            pushed = _TileView(batch.gather(force), 1, grid.tile).at()
             weights = batch.cell_shares()
             if cell_weights is not None:
                 weights = weights * batch.gather(cell_weights)

@@ -174,13 +174,14 @@ def trace_formula(signature: Signature) -> Program:
 class StepSignature(NamedTuple):
     step: Step
     ndim: int
+    values: int
     layouts: tuple[Layout, ...]
     """Of phi, staged, force and, if there are any, the cell weights."""
 
 
-def bind_step(step: Step, arrays: Sequence[Array]) -> StepSignature:
+def bind_step(step: Step, arrays: Sequence[Array], values: int) -> StepSignature:
     shape = arrays[0].shape
-    return StepSignature(step, len(shape), tuple(layout(Field(a), shape) for a in arrays))
+    return StepSignature(step, len(shape), values, tuple(layout(Field(a), shape) for a in arrays))
 
 
 PHI, CELLS, FORCE = range(3)
@@ -195,15 +196,15 @@ class StepProgram(NamedTuple):
     update: int
 
 
-def trace_step(step: Step, ndim: int) -> StepProgram:
-    trace = Trace()
-    phi, cells, force = (TracedView(trace, array, ndim) for array in (PHI, CELLS, FORCE))
-    reach = [trace.record("value", axis) for axis in range(ndim)]
+def trace_step(signature: StepSignature) -> StepProgram:
+    trace, step, ndim = Trace(), signature.step, signature.ndim
+    phi, cells, force = (TracedView(trace, n, ndim) for n in (PHI, CELLS, FORCE))
+    values = [trace.record("value", index) for index in range(signature.values)]
     axes = (0, 1, 2) if ndim == 3 else (0, 2)
     before, after = ([trace.record(side, axis) for axis in axes] for side in ("before", "after"))
     results = (
         cell_share(before, after),
-        step.diffusivity(phi, reach),
-        step.update(phi, cells, force, reach),
+        step.diffusivity(phi, values),
+        step.update(phi, cells, force.at(), values),
     )
     return StepProgram(trace, *map(trace.number, results))

@@ -18,7 +18,7 @@ OPERATIONS: dict[str, tuple[str, str, bool]] = {
     "negative": ("-{0}", "-{0}", False),
     "absolute": ("abs({0})", "fabs({0})", False),
     "sqrt": ("np.sqrt({0})", "sqrt({0})", False),
-    "rsqrt": ("real(1) / np.sqrt({0})", "rsqrt({0})", False),
+    "rsqrt": ("rsqrt({0})", "rsqrt({0})", False),
     "floor": ("np.floor({0})", "floor({0})", False),
     "exp": ("np.exp({0})", "exp({0})", False),
     "log": ("np.log({0})", "log({0})", False),

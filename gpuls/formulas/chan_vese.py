@@ -41,7 +41,7 @@ def iterate(phi: View, image: View, sums: Sequence[Scalar], settings: Sequence[S
     mean_outside = sums[3] / np.maximum(sums[2], 1)
     force = lambda2 * square(value - mean_outside) - lambda1 * square(value - mean_inside)
     pull = mu * dot(couplings, neighbours) + force
-    moved = semi_implicit(centre, dt * delta(centre), pull, mu * total(couplings))
+    moved = semi_implicit(centre, dt, pull, mu * total(couplings))
     moved = np.where(sums[MOVEMENT] > least_movement, moved, centre)
     return Effects(fields=[[moved]], sums=[*_region_sums(moved, value), square(moved - centre)])
 

@@ -9,17 +9,21 @@ import numpy as np
 from gpuls.backends.interface import Array, Tally
 from gpuls.backends.tiling import tiling
 from gpuls.formulas import regions
-from gpuls.formulas.curvature import Step
+from gpuls.formulas.curvature import Step, pair_weights
 from gpuls.solver.levels import Level
 
 
 class Band:
-    def __init__(self, level: Level, phi: Array, step: Step) -> None:
+    def __init__(
+        self, level: Level, phi: Array, step: Step, totals: np.ndarray | None = None
+    ) -> None:
+        """`totals` are those of `phi`, if they are known already."""
         self.level, self.backend, self.phi, self.step = level, level.backend, phi, step
         self.force = level.new_field()
+        self._weights = pair_weights(level.reach)
         self._staged = level.new_field()
         self._awake = self.backend.xp.zeros(tiling(level.shape).size, np.float64)
-        self._first_totals = level.totals(phi)
+        self._first_totals = level.totals(phi) if totals is None else totals
         self._gained: Tally | None = None
 
     def wake(self) -> None:
@@ -37,7 +41,7 @@ class Band:
             self._staged,
             self.force,
             level.cell_weights,
-            level.reach,
+            self._weights,
             tiles=self.tiles,
             sweeps=sweeps,
             tolerance=tolerance,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,10 +13,20 @@ from gpuls.solver.band import Band
 from gpuls.solver.levels import Level
 from gpuls.solver.prices import separation
 
-SWEEPS_PER_ROUND = 8
-ROUNDS_PER_FIT = 2
-SLEEP_BELOW = 0.2
-REFIT_ABOVE = 0.02
+SWEEPS_PER_ROUND = 6
+
+
+class Care(NamedTuple):
+    rounds_per_fit: int
+    sleep_below: float
+    """A tile sleeps when no sample moves this far in a round; changing side is up to 2."""
+    refit_above: float
+    """The force is renewed when it has drifted by this share of the regions' separation."""
+
+
+FINE = Care(2, 0.5, 0.03)
+"""Two rounds, because the first sees a halo that has not yet moved."""
+COARSE = Care(1, 1.2, 0.06)
 PATIENCE = 8
 """Both tolerances grow by their own size every so many fits, so every run ends."""
 STEP = Step()
@@ -73,14 +84,17 @@ class Descent:
         Levels are removed from the list as they are done, so that their memory is free for the
         next. Returns the level set and its regions' totals.
         """
-        self._difference = None
+        self._difference = totals = None
         while True:
             level = levels.pop()
-            totals = self._settle(Band(level, phi, STEP), unsmoothed_first)
+            totals = self._settle(Band(level, phi, STEP, totals), unsmoothed_first)
             if not levels:
                 return phi, totals
+            # Enlarging moves no sample to the other side, so the totals hold, unless seeds do.
             if levels[-1].model != level.model:
-                self._difference = None
+                self._difference = totals = None
+            elif level.pins is not None:
+                totals = None
             shrink, unsmoothed_first = level.shrink, False
             del level
             phi = levels[-1].enlarge(phi, shrink)
@@ -88,7 +102,7 @@ class Descent:
     def _settle(self, band: Band, unsmoothed_first: bool) -> np.ndarray:
         level, totals = band.level, band.totals()
         applied: np.ndarray | None = None
-        fits = 0
+        care, fits = COARSE if level.shrink else FINE, 0
         while not self.interrupted:
             # A region that has vanished keeps its last fit: a finer level may bring it back.
             if is_split(totals):
@@ -98,14 +112,15 @@ class Descent:
                 break
             slack = 1 + fits / PATIENCE
             if applied is None or (
-                is_split(totals) and _drift(applied, self._difference, totals) > REFIT_ABOVE * slack
+                is_split(totals)
+                and _drift(applied, self._difference, totals) > care.refit_above * slack
             ):
                 applied = self._difference
                 set_force(band, applied, 0 if unsmoothed_first and not fits else self.nu)
             elif band.active_tiles() == 0:
                 break
-            for _ in range(ROUNDS_PER_FIT):
-                self._round(band, SLEEP_BELOW * slack)
+            for _ in range(care.rounds_per_fit):
+                self._round(band, care.sleep_below * slack)
             totals = band.totals()
             fits += 1
         return totals

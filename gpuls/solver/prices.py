@@ -30,7 +30,7 @@ def boundary_weight(
     Where boundaries are rare, each piece is more of a surprise. But the length term also rounds
     off what the data say, so it is no heavier than the noise in the force calls for.
     """
-    rarity = 1.15 + 0.15 * np.log(max(totals[:, 0].sum() / max(boundary, 1), 1))
+    rarity = 1.2 + 0.18 * np.log(max(totals[:, 0].sum() / max(boundary, 1), 1))
     apart = fitted_separation(model, totals, channels)
     # A log-likelihood ratio's variance is its separation, and a tempered force is a multiple of it.
     true_apart = max(fitted_separation(model.likelihood, totals, channels), 1e-12)

@@ -1,41 +1,30 @@
-"""Shares a kernel's tiles among threads.
+"""Launches the generated kernels, on several threads when the work repays it."""
 
-The kernels release the GIL and run on an ordinary pool. Numba's `parallel=True` would abort the
-process when two Python threads call it at once.
-"""
-
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache
+from functools import partial
 from math import prod
 from typing import Any
 
 import numba
 import numpy as np
 
-from gpuls.backends.compiled import CompiledBackend
+from gpuls.backends.compiled import CompiledBackend, Launch
 from gpuls.backends.cpu.source import Source, apply_source, sweep_source
 from gpuls.backends.cpu.store import compile_kernel
-from gpuls.backends.interface import Array, Tally, Tiles
+from gpuls.backends.cpu.workers import work_together
+from gpuls.backends.interface import Array
 from gpuls.backends.program import Program, Signature, StepSignature
-from gpuls.backends.tiling import Tiling, runs
+from gpuls.backends.tiling import runs
 
-WORK_PER_THREAD = 2**17
+WORK_PER_THREAD = 2**16
 """Passes over a sample that repay waking a thread."""
+SHARES_PER_THREAD = 8
+NO_BINS = np.empty(0, np.int64)
 
 
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(max(numba.config.NUMBA_NUM_THREADS - 1, 1), "gpuls")
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)
-
-
-def _address(array: np.ndarray) -> int:
-    return array.ctypes.data
+def _run(kernel: Callable[..., None], launch: Launch, *arguments: Any) -> None:
+    """`launch` is here to keep alive the arrays whose bare addresses the kernel holds."""
+    kernel(*arguments)
 
 
 class NumbaBackend(CompiledBackend):
@@ -49,65 +38,46 @@ class NumbaBackend(CompiledBackend):
         return f"Numba {numba.__version__}, {self.threads} threads"
 
     def address(self, array: Array) -> int:
-        return _address(array)
+        return array.ctypes.data
 
-    def compile_apply(self, signature: Signature, program: Program) -> Any:
-        run = self._runner(
-            signature.formula.__name__, apply_source(signature, program), signature.real
-        )
+    def compile_apply(self, signature: Signature, program: Program) -> Callable[[Launch], None]:
+        source = apply_source(signature, program)
+        run = self._runner(signature.formula.__name__.strip("<>"), source, signature.real)
 
-        def launch(
-            words: list, values: list, grid: Tiling, tiles: Tiles | None, tally: Tally
-        ) -> None:
-            count = len(tiles.indices) if tiles else grid.size
-            work = runs(grid, tiles.indices if tiles else None)
-            run(words, values, work, count * prod(grid.tile), tally.bins)
+        def start(launch: Launch) -> None:
+            listed = launch.tiles and launch.tiles.indices
+            count = launch.grid.size if listed is None else len(listed)
+            if count:
+                run(launch, runs(launch.grid, listed), count * prod(launch.grid.tile))
 
-        return launch
+        return start
 
-    def compile_sweep(self, signature: StepSignature) -> Any:
+    def compile_sweep(self, signature: StepSignature) -> Callable[[Launch], None]:
         run = self._runner("sweep", sweep_source(signature), np.float32)
 
-        def launch(words: list, values: list, grid: Tiling, tiles: Tiles) -> None:
-            run(words, values, tiles.indices, 8 * len(tiles.indices) * prod(grid.tile), None)
+        def start(launch: Launch) -> None:
+            if launch.tiles and len(listed := launch.tiles.indices):
+                run(launch, listed, 4 * len(listed) * prod(launch.grid.tile))
 
-        return launch
+        return start
 
     def _runner(self, name: str, source: Source, real: type) -> Callable[..., None]:
-        kernel = compile_kernel(name.strip("<>"), source.text)
+        kernel = compile_kernel(name, source.text, real)
 
-        def share(
-            words: np.ndarray,
-            values: np.ndarray,
-            work: np.ndarray,
-            bins: Any,
-            first: int,
-            last: int,
-        ) -> None:
-            scratch: np.ndarray = np.zeros(source.scratch + 16, real)
-            aligned = -(-_address(scratch) // 64) * 64
-            bins_at = 0 if bins is None else _address(bins)
-            kernel(_address(words), _address(values), aligned, _address(work), bins_at, first, last)
-
-        def run(words: list, values: list, work: np.ndarray, effort: int, bins: Any) -> None:
-            shared: tuple[Any, Any, Any] = np.array(words, np.int64), np.array(values, real), work
-            threads = min(self.threads, effort // WORK_PER_THREAD, len(work))
-            if threads <= 1:
-                share(*shared, bins, 0, len(work))
-                return
-            ends = [len(work) * n // threads for n in range(threads + 1)]
-            private = [None if bins is None else np.zeros_like(bins) for _ in range(1, threads)]
-            others = []
-            try:
-                for own, first, last in zip(private, ends[1:], ends[2:], strict=False):
-                    others.append(_pool().submit(share, *shared, own, first, last))
-                share(*shared, bins, 0, ends[1])
-            finally:
-                # The kernels hold bare addresses, so the arrays must outlive them, Ctrl-C or not.
-                wait(others)
-            for other, own in zip(others, private, strict=True):
-                other.result()
-                if own is not None:
-                    bins += own
+        def run(launch: Launch, work: np.ndarray, effort: int) -> None:
+            threads = max(min(self.threads, effort // WORK_PER_THREAD, len(work)), 1)
+            cursor = np.array([0, len(work), len(work) // (threads * SHARES_PER_THREAD) or 1])
+            shared = np.array(launch.words), np.array(launch.values, real), work.ravel(), cursor
+            bins = [NO_BINS] * threads
+            if launch.bins is not None:
+                bins = [launch.bins, *(np.zeros_like(launch.bins) for _ in range(1, threads))]
+            work_together(
+                [
+                    partial(_run, kernel, launch, *shared, own, np.zeros(source.scratch + 16, real))
+                    for own in bins
+                ]
+            )
+            if launch.bins is not None:
+                bins[0] += sum(bins[1:])
 
         return run

@@ -7,10 +7,10 @@ the form that LLVM always vectorises. Raw pointers spare it Numba's negative-ind
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
-from gpuls.backends.interface import BIN_ONE, FIXED_ONE
+from gpuls.backends.cpu.intrinsics import LANES, ahead, like, narrow, retyped, select, widen
+from gpuls.backends.interface import BIN_ONE
 
 OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
@@ -18,45 +18,7 @@ OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
     "_nrt": False,
 }
-helper = register_jitable(no_cpython_wrapper=True, **OPTIONS)
-
-
-@intrinsic
-def pointer(typing: Any, address: Any, dtype: Any) -> Any:
-    result = types.CPointer(dtype.instance_type)
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.inttoptr(arguments[0], context.get_value_type(result))
-
-    return result(types.int64, dtype), generate
-
-
-@intrinsic
-def ahead(typing: Any, start: Any, distance: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.gep(arguments[0], [arguments[1]])
-
-    return start(start, types.int64), generate
-
-
-@intrinsic
-def select(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
-    """A choice with no branch: quick to compile, and sure to vectorise."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(*arguments)
-
-    return if_true(types.boolean, if_true, if_true), generate
-
-
-@intrinsic
-def like(typing: Any, target: Any, value: Any) -> Any:
-    """`value` as the type that `target` points to."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return context.cast(builder, arguments[1], value, target.dtype)
-
-    return target.dtype(target, value), generate
+helper = register_jitable(no_cpython_wrapper=True, forceinline=True, **OPTIONS)
 
 
 @helper
@@ -76,13 +38,16 @@ def load_packed(target: Any, row: Any, array: Any, x: int, count: int, scale: An
     width = array[7]
     begin = min(max(-x, 0), count)
     end = max(min(width - x, count), begin)
-    for i in range(begin):
-        target[i] = like(target, row[0]) * scale
-    source, inner = ahead(row, x + begin), ahead(target, begin)
-    for i in range(end - begin):
-        inner[i] = like(target, source[i]) * scale
-    for i in range(end, count):
-        target[i] = like(target, row[width - 1]) * scale
+    if end - begin < LANES:
+        load_strided(target, row, array, x, count, scale)
+        return
+    # The last vector overlaps the one before it rather than pass the end.
+    for i in range(begin, end - LANES, LANES):
+        widen(ahead(target, i), ahead(row, x + i), scale)
+    widen(ahead(target, end - LANES), ahead(row, x + end - LANES), scale)
+    if begin > 0 or end < count:
+        fill(target, target[begin], begin)
+        fill(ahead(target, end), target[end - 1], count - end)
 
 
 @helper
@@ -112,11 +77,16 @@ def store_plain(row: Any, source: Any, count: int) -> None:
 
 @helper
 def store_fixed(row: Any, source: Any, count: int) -> None:
-    one = like(source, 1)
-    for i in range(count):
-        value = select(source[i] > -one, source[i], -one)
-        value = select(value < one, value, one)
-        row[i] = np.int16(np.int32(np.rint(value * like(source, FIXED_ONE))))
+    """`source` must have room for a whole vector, and is overwritten."""
+    if count < LANES:
+        spare = retyped(source, row)
+        narrow(spare, source)
+        for i in range(count):
+            row[i] = spare[i]
+        return
+    for i in range(0, count - LANES, LANES):
+        narrow(ahead(row, i), ahead(source, i))
+    narrow(ahead(row, count - LANES), ahead(source, count - LANES))
 
 
 @helper

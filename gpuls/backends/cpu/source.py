@@ -1,7 +1,7 @@
 """Writes the Python source of Numba kernels around traced formulas.
 
-Every kernel takes the addresses of its words, values, scratch buffer, work list and bins, and the
-span of the work list that is its share.
+Every kernel takes its words and values, a work list, a cursor into that list, its own bins and its
+own scratch buffer. The cursor holds the next item, the end, and how many items to take at once.
 """
 
 from collections.abc import Iterable
@@ -27,13 +27,16 @@ from gpuls.backends.tracer import Node
 
 PROLOGUE = """\
 import numpy as np
+from gpuls.backends.cpu.intrinsics import *
 from gpuls.backends.cpu.rows import *
 
 real = np.{real}
 
-def run(words_at, values_at, scratch_at, work_at, bins_at, first, last):
-    words, values = pointer(words_at, np.int64), pointer(values_at, real)
-    s, work = pointer(scratch_at, real), pointer(work_at, np.int64)
+def run(all_words, all_values, all_work, all_cursor, all_bins, scratch):
+    words, values = pointer(all_words.ctypes.data, np.int64), pointer(all_values.ctypes.data, real)
+    work, cursor = pointer(all_work.ctypes.data, np.int64), pointer(all_cursor.ctypes.data, np.int64)
+    bins = pointer(all_bins.ctypes.data, np.int64)
+    s = pointer((np.int64(scratch.ctypes.data) + 63) & -64, real)
     depth, height, width = words[0], words[1], words[2]
     tiles_z, tiles_y, tiles_x = words[3], words[4], words[5]
 """
@@ -63,6 +66,12 @@ class _Scratch:
 
 def _block(header: str, body: Iterable[str]) -> list[str]:
     return [header, *(f"    {line}" for line in body)]
+
+
+def _each_item(body: Iterable[str]) -> list[str]:
+    share = _block("for item in range(first, min(first + cursor[2], cursor[1])):", body)
+    take = "first = fetch_add(cursor, cursor[2])"
+    return [take, *_block("while first < cursor[1]:", [*share, take])]
 
 
 def _module(real: type, layouts: Iterable[Layout], body: list[str], scratch: _Scratch) -> Source:
@@ -191,6 +200,13 @@ def apply_source(signature: Signature, program: Program) -> Source:
         rows = f"ahead(s, {starts[0]}), ahead(s, {starts[1]})"
         after_row.append(f"add_to_bins(bins, words[10], {rows}, n)")
 
+    hints = [
+        f"prefetch(ahead(row_of(d{n}, a{n}, 0, z + {8 // tile[1] or 1}, y), x0 + i))"
+        for n, layout in enumerate(signature.layouts)
+        if layout.zoom == (0, 0, 0) and layout.dtype == np.int16
+    ]
+    if hints:
+        reader.per_row += _block("if words[11]:", _block("for i in range(0, n + 31, 32):", hints))
     one_row = [*reader.per_row, *_block("for i in range(n):", sample), *after_row]
     one_plane = _block(f"for y in range(y0, min(y0 + {tile[1]}, height)):", one_row)
     one_run = [
@@ -203,30 +219,42 @@ def apply_source(signature: Signature, program: Program) -> Source:
         *after_run,
     ]
     body = [
-        "per_tile, bins = pointer(words[8], np.float64), pointer(bins_at, np.int64)",
+        "per_tile = pointer(words[8], np.float64)",
         "tiles = tiles_z * tiles_y * tiles_x",
         *reader.once,
-        *_block("for item in range(first, last):", one_run),
+        *_each_item(one_run),
     ]
     return _module(signature.real, signature.layouts, body, scratch)
 
 
-SWEEP = """\
-awake, sweeps, tolerance = pointer(words[8], np.float64), words[9], values[{ndim}]
-{reach}
+SWEEP_SETUP = """\
+awake, sweeps, tolerance = pointer(words[8], np.float64), words[9], values[0]
+{values}
 for i in range({size}):
     z, y, x = i // {plane} - 1, i // {pitch} % {rows} - {halo_y}, i % {pitch} - 1
     s[{z} + i], s[{y} + i], s[{x} + i], s[{cells} + i] = z, y, x, 0
     faces = 2 * (z == 0) + 4 * (z == {tz} - 1) + 8 * (y == 0) + 16 * (y == {ty} - 1)
     faces += 1 + 32 * (x == 0) + 64 * (x == {tx} - 1)
     s[{faces} + i] = faces * (0 <= y < {ty}) * (0 <= x < {tx})
-for item in range(first, last):
+"""
+SWEEP_TILE = """\
     tile = work[item]
     {origin}
     for dz in range({tz} + 2):
         for dy in range({rows}):
             z, y, at = z0 + dz - 1, y0 + dy - {halo_y}, dz * {plane} + dy * {pitch}
             {loads}
+    tile = work[min(item + 1, cursor[1] - 1)]
+    next_x = tile % tiles_x * {tx}
+    next_y, next_z = tile // tiles_x % tiles_y * {ty}, tile // tiles_x // tiles_y * {tz}
+    tile = work[item]
+    for z in range(next_z, next_z + {tz}):
+        for y in range(next_y, next_y + {ty}):
+            prefetch(ahead(row_of(d0, a0, 0, z, y), next_x + {tx}))
+            prefetch(ahead(row_of(d0, a0, 0, z, y), next_x))
+            prefetch(ahead(row_of(d1, a1, 0, z, y), next_x))
+            prefetch(ahead(row_of(d2, a2, 0, z, y), next_x + {tx}))
+            prefetch(ahead(row_of(d2, a2, 0, z, y), next_x))
     first_z, first_y, first_x = real(-z0), real(-y0), real(-x0)
     last_z, last_y = real(max(depth - 2, 0) - z0), real(max(height - 2, 0) - y0)
     last_x = real(max(width - 2, 0) - x0)
@@ -267,11 +295,11 @@ def sweep_source(signature: StepSignature) -> Source:
     scratch = _Scratch()
     names = ("z", "y", "x", "faces", "before", "phi", "cells", "force", "weights", "moved")
     at = {name: scratch.reserve(size + 2 * pitch) for name in names}
-    trace, share, diffusivity, update = trace_step(signature.step, ndim)
+    trace, share, diffusivity, update = trace_step(signature)
 
     def leaf(node: Node) -> str:
         if node[0] == "value":
-            return f"reach{node[1]}"
+            return f"value{node[1]}"
         if node[0] in ("before", "after"):
             axis = "zyx"[node[1]]
             index = f"s[{at[axis]} + i]"
@@ -291,10 +319,9 @@ def sweep_source(signature: StepSignature) -> Source:
     ]
     weighted = f"s[{at['cells']} + i] = v{diffusivity} * s[{at['weights']} + i]"
     shared = f"s[{at['weights']} + i] {'*=' if len(layouts) > 3 else '='} v{share}"
-    body = SWEEP.format(
+    fields = dict(
         **at,
         **dict(zip(("tz", "ty", "tx"), tile, strict=True)),
-        ndim=ndim,
         halo_y=halo_y,
         pitch=pitch,
         rows=rows,
@@ -302,7 +329,7 @@ def sweep_source(signature: StepSignature) -> Source:
         size=size,
         cell_count=size - plane,
         sample_count=size - 2 * plane,
-        reach=lines((f"reach{axis} = values[{axis}]" for axis in range(ndim)), 0),
+        values=lines((f"value{n} = values[{n + 1}]" for n in range(signature.values)), 0),
         origin=lines((line.format(*tile) for line in TILE_ORIGIN), 1),
         loads=lines(loads, 3),
         share=lines([*trace.python([share], leaf), shared], 2),
@@ -310,4 +337,5 @@ def sweep_source(signature: StepSignature) -> Source:
         update=lines([*trace.python([update], leaf), f"s[{at['moved']} + i] = v{update}"], 3),
         store=_store(1, layouts[1], f"{at['phi']} + at", "0, z, y", f"min({tile[2]}, width - x0)"),
     )
-    return _module(np.float32, layouts, body.splitlines(), scratch)
+    setup, one_tile = (part.format(**fields).splitlines() for part in (SWEEP_SETUP, SWEEP_TILE))
+    return _module(np.float32, layouts, [*setup, *_each_item(one_tile)], scratch)

@@ -13,9 +13,8 @@ from types import ModuleType
 import numba
 
 from gpuls.backends import interface
-from gpuls.backends.cpu import rows
+from gpuls.backends.cpu import intrinsics, rows
 
-SIGNATURE = numba.void(*[numba.int64] * 7)
 _compiling = threading.Lock()
 
 
@@ -26,7 +25,9 @@ def cache_folder() -> Path:
 
 @cache
 def _shared_source() -> bytes:
-    return b"".join(Path(str(module.__file__)).read_bytes() for module in (rows, interface))
+    return b"".join(
+        Path(str(module.__file__)).read_bytes() for module in (intrinsics, rows, interface)
+    )
 
 
 def _save(path: Path, text: str) -> bool:
@@ -43,13 +44,15 @@ def _save(path: Path, text: str) -> bool:
 
 
 @cache
-def compile_kernel(name: str, text: str) -> Callable[..., None]:
+def compile_kernel(name: str, text: str, real: type) -> Callable[..., None]:
     # Numba's own key misses changes in other modules, so the name covers all that is compiled.
     digest = hashlib.sha256(text.encode() + _shared_source()).hexdigest()[:20]
     module = ModuleType(f"gpuls_{name}_{digest}")
     path = cache_folder() / f"{module.__name__}.py"
+    words, reals = numba.int64[::1], numba.from_dtype(real)[::1]
+    signature = numba.void(words, reals, words, words, words, reals)
     with _compiling:
         sys.modules[module.__name__] = module
         exec(compile(text, str(path), "exec"), module.__dict__)
-        jit = numba.njit(SIGNATURE, nogil=True, cache=_save(path, text), **rows.OPTIONS)
+        jit = numba.njit(signature, nogil=True, cache=_save(path, text), **rows.OPTIONS)
         return jit(module.run)

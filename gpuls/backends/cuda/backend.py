@@ -7,11 +7,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from gpuls.backends.compiled import CompiledBackend
+from gpuls.backends.compiled import CompiledBackend, Launch
 from gpuls.backends.cuda.source import Source, apply_source, kernel_text, sweep_source
 from gpuls.backends.interface import Array, Tally, Tiles
 from gpuls.backends.program import Program, Signature, StepSignature
-from gpuls.backends.tiling import Tiling
 
 MOST_BLOCKS = 2**31 - 1
 LARGEST_ARGUMENT = 4096
@@ -76,24 +75,23 @@ class CudaBackend(CompiledBackend):
 
         return launch
 
-    def compile_apply(self, signature: Signature, program: Program) -> Any:
-        launch = self._launcher(apply_source(signature, program))
+    def _tile_launcher(self, source: Source) -> Callable[[Launch], None]:
+        start = self._launcher(source)
 
-        def run(words: list, values: list, grid: Tiling, tiles: Tiles | None, tally: Tally) -> None:
+        def run(launch: Launch) -> None:
+            blocks = launch.grid.size
             # A list's length is known only on the device, and each block merges its bins once.
-            looping = tiles is not None or tally.bins is not None
-            blocks = min(grid.size, self.device.resident_blocks) if looping else grid.size
-            launch(blocks, words + values)
+            if launch.tiles is not None or launch.bins is not None:
+                blocks = min(blocks, self.device.resident_blocks)
+            start(blocks, launch.words + launch.values)
 
         return run
 
-    def compile_sweep(self, signature: StepSignature) -> Any:
-        launch = self._launcher(sweep_source(signature))
+    def compile_apply(self, signature: Signature, program: Program) -> Callable[[Launch], None]:
+        return self._tile_launcher(apply_source(signature, program))
 
-        def run(words: list, values: list, grid: Tiling, tiles: Tiles) -> None:
-            launch(min(grid.size, self.device.resident_blocks), words + values)
-
-        return run
+    def compile_sweep(self, signature: StepSignature) -> Callable[[Launch], None]:
+        return self._tile_launcher(sweep_source(signature))
 
     @cached_property
     def _compact(self) -> Callable[..., None]:

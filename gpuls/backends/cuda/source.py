@@ -149,11 +149,11 @@ def apply_source(signature: Signature, program: Program) -> Source:
 
 def sweep_source(signature: StepSignature) -> Source:
     ndim, layouts = signature.ndim, signature.layouts
-    trace, share, diffusivity, update = trace_step(signature.step, ndim)
+    trace, share, diffusivity, update = trace_step(signature)
 
     def leaf(node: Node) -> str:
         if node[0] == "value":
-            return f"a.values[{node[1]}]"
+            return f"a.values[{node[1] + 1}]"
         if node[0] == "before":
             return f"at.{'zyx'[node[1]]}"
         if node[0] == "after":
@@ -197,7 +197,7 @@ def sweep_source(signature: StepSignature) -> Source:
         f"sweep_{ndim}d",
         signature,
         real=np.float32,
-        values=ndim + 1,
+        values=signature.values + 1,
         threads=-(-columns // 32) * 32,
         constants={},
         functions=functions,
