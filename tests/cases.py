@@ -3,6 +3,8 @@
 import numpy as np
 
 from benchmarks import phantoms
+from gpuls.backends.interface import FIXED_ONE
+from gpuls.solver.levels import Level
 
 PLANE = phantoms.ball((70, 90), (30, 52), 17) | phantoms.ball((70, 90), (55, 15), 8)
 VOLUME = phantoms.ball((19, 30, 35), (9, 14, 20), 7)
@@ -47,3 +49,11 @@ CASES = {
         ~THICK,
     ),
 }
+
+
+def level_of(backend, values, model, mask=None, pins=None):
+    """The solver's finest level, for features (channels, *shape) that lie in [-1, 1]."""
+    data = np.rint(values * FIXED_ONE).astype(np.int16, "C")
+    data, mask, pins = (None if a is None else backend.to_device(a) for a in (data, mask, pins))
+    spacing = (1.0,) * (values.ndim - 1)
+    return Level(backend, model, len(values), data, mask, pins, spacing, masked=mask is not None)

@@ -115,7 +115,7 @@ def swept(backend, phi, force, weights, chosen):
         staged,
         backend.to_device(force),
         None if weights is None else backend.to_device(weights),
-        pair_weights([0.5, 1, 0.8][: phi.ndim]),
+        [0.1, *pair_weights([0.5, 1, 0.8][: phi.ndim])],
         tiles=backend.list_tiles(chosen),
         sweeps=3,
         tolerance=1.2,

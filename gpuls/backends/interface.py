@@ -81,6 +81,10 @@ class Backend(ABC):
     def to_host(self, array: Array) -> np.ndarray:
         return array
 
+    def to_host_together(self, arrays: Sequence[Array]) -> list[np.ndarray]:
+        """Arrays of one type, for the price of one wait."""
+        return list(arrays)
+
     @abstractmethod
     def apply(
         self,

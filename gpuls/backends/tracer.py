@@ -73,8 +73,11 @@ class Trace:
         return Symbol(self, self._numbers[node])
 
     def number(self, value: Any) -> int:
-        symbol = value if isinstance(value, Symbol) else self.record("constant", float(value))
-        return symbol.number
+        if isinstance(value, Symbol):
+            return value.number
+        if isinstance(value, bool | np.bool_):
+            return self.operation("greater", [float(value), 0]).number
+        return self.record("constant", float(value)).number
 
     def operation(self, name: str, inputs: Sequence[Any]) -> Symbol:
         operands = [self.number(value) for value in inputs]

@@ -110,24 +110,24 @@ class Step:
     """How `Backend.sweep` moves a level set; subclass it for another evolution.
 
     This one keeps phi within [-1, 1], where the energy for fixed statistics is convex. So it
-    needs no reinitialisation, and objects may appear anywhere. `weights` are `pair_weights`.
+    needs no reinitialisation, and objects may appear anywhere.
+    `values` are eta and then the `pair_weights`.
     """
 
     dt: float = 2.0
-    eta: float = 0.1
 
-    def diffusivity(self, phi: View, weights: Sequence[Scalar]) -> Scalar:
+    def diffusivity(self, phi: View, values: Sequence[Scalar]) -> Scalar:
         """One over the gradient's length, in the cell that starts at the sample."""
         sums = []
         for direction in _directions(phi.ndim):
             ends = [(c, tuple(map(xor, c, direction))) for c in cell_corners(phi.ndim)]
             sums.append(total(square(phi.at(a) - phi.at(b)) for a, b in ends if a < b))
-        return 1 / np.sqrt(self.eta + dot(weights, sums))
+        return 1 / np.sqrt(values[0] + dot(values[1:], sums))
 
-    def coupling(self, phi: View, cells: View, weights: Sequence[Scalar]) -> tuple[Scalar, Scalar]:
+    def coupling(self, phi: View, cells: View, values: Sequence[Scalar]) -> tuple[Scalar, Scalar]:
         """`pull` and `stiffness`, such that the curvature is `pull - stiffness * phi`."""
         touching = [tuple(c - 1 for c in corner) for corner in cell_corners(phi.ndim)]
-        pulls = []
+        weights, pulls = values[1:], []
         for direction in _directions(phi.ndim):
             shared: dict[Offset, list[Scalar]] = {}
             for cell in touching:
@@ -136,7 +136,7 @@ class Step:
             pulls.append(total(total(links) * phi.at(to) for to, links in shared.items()))
         return dot(weights, pulls), total(weights) * total(cells.at(cell) for cell in touching)
 
-    def update(self, phi: View, cells: View, force: Scalar, weights: Sequence[Scalar]) -> Scalar:
+    def update(self, phi: View, cells: View, force: Scalar, values: Sequence[Scalar]) -> Scalar:
         """The next phi. `force` is the log-likelihood ratio over nu, in units of `FORCE_LIMIT`."""
-        pull, stiffness = self.coupling(phi, cells, weights)
+        pull, stiffness = self.coupling(phi, cells, values)
         return clamp(semi_implicit(phi.at(), self.dt, pull + FORCE_LIMIT * force, stiffness), -1, 1)

@@ -21,6 +21,7 @@ from gpuls.formulas.vocabulary import (
 )
 
 STEPS = 32
+EXTRA = 3
 TINY = 1e-12
 
 
@@ -48,28 +49,38 @@ def threshold_census(
     reach: Sequence[Scalar],
     importance: View,
 ) -> Effects:
-    """Bins shaped (probes, STEPS, statistics + 1), for probes scaled to run from 0 to STEPS.
+    """Bins shaped (probes, STEPS, statistics + EXTRA), for probes scaled from 0 to STEPS.
 
-    The last column gains a cell's piece of boundary at the cell's highest step and loses it at
-    its lowest, so that, summed from the top, it is the size of each threshold's boundary.
+    Summed from the top step down, the columns give for each threshold the statistics above it,
+    the size of its boundary, and the pairs of neighbours that both lie above it. Summed from the
+    bottom, the last column gives the pairs that both lie below.
     """
     cell = cell_corners(data.ndim)
     values = {corner: statistics(data, mask, model, corner) for corner in cell}
     readings = {corner: _probe(values[corner], probes) for corner in cell}
     own, weight = values[cell[0]], importance.at()
     cell_weight = weight * least(values[corner][0] for corner in cell)
+    pairs = {
+        corner: weight * own[0] * indicator(data.inside(corner) & (values[corner][0] > 0))
+        for corner in cell
+        if sum(corner) == 1
+    }
     bins: list[tuple[Scalar, Scalar]] = []
     for number in range(len(readings[cell[0]])):
         heights = {corner: readings[corner][number] for corner in cell}
-        low, high = least(heights.values()), greatest(heights.values())
+        rows = {
+            corner: (np.floor(clamp(height, 0, STEPS - 1)) + number * STEPS) * (len(own) + EXTRA)
+            for corner, height in heights.items()
+        }
+        here, column = rows[cell[0]], len(own)
+        bins += [(here + offset, weight * value) for offset, value in enumerate(own)]
         # By the coarea formula, this is the mean size of the cell's level lines.
-        piece = cell_weight * cell_variation(heights, reach) / np.maximum(high - low, TINY)
-        at_own, at_low, at_high = (
-            (np.floor(clamp(height, 0, STEPS - 1)) + number * STEPS) * (len(own) + 1)
-            for height in (heights[cell[0]], low, high)
-        )
-        bins += [(at_own + column, weight * value) for column, value in enumerate(own)]
-        bins += [(at_high + len(own), piece), (at_low + len(own), -piece)]
+        span = greatest(heights.values()) - least(heights.values())
+        piece = cell_weight * cell_variation(heights, reach) / np.maximum(span, TINY)
+        bins += [(greatest(rows.values()) + column, piece), (least(rows.values()) + column, -piece)]
+        for corner, amount in pairs.items():
+            bins.append((np.minimum(here, rows[corner]) + (column + 1), amount))
+            bins.append((np.maximum(here, rows[corner]) + (column + 2), amount))
     return Effects(bins=bins)
 
 

@@ -12,6 +12,9 @@ from gpuls.formulas import regions
 from gpuls.formulas.curvature import Step, pair_weights
 from gpuls.solver.levels import Level
 
+ETA = 0.1
+"""Added to the squared gradient. Less gives a truer length, but new objects grow more slowly."""
+
 
 class Band:
     def __init__(
@@ -32,7 +35,7 @@ class Band:
         unrest = self.backend.apply(regions.unrest, self.level.shape, arguments)
         self.tiles = self.backend.take_awake(unrest.per_tile[0])
 
-    def advance(self, sweeps: int, tolerance: float) -> None:
+    def advance(self, sweeps: int, tolerance: float, eta: float = ETA) -> None:
         """One round. Tiles that move less than `tolerance` fall asleep. The host reads nothing."""
         level = self.level
         self.backend.sweep(
@@ -41,7 +44,7 @@ class Band:
             self._staged,
             self.force,
             level.cell_weights,
-            self._weights,
+            [eta, *self._weights],
             tiles=self.tiles,
             sweeps=sweeps,
             tolerance=tolerance,

@@ -9,7 +9,7 @@ import numpy as np
 from gpuls.backends.interface import Array, Table
 from gpuls.formulas import regions
 from gpuls.formulas.curvature import Step
-from gpuls.solver.band import Band
+from gpuls.solver.band import ETA, Band
 from gpuls.solver.levels import Level
 from gpuls.solver.prices import separation
 
@@ -27,6 +27,7 @@ class Care(NamedTuple):
 FINE = Care(2, 0.5, 0.03)
 """Two rounds, because the first sees a halo that has not yet moved."""
 COARSE = Care(1, 1.2, 0.06)
+SLOWEST_PACE = 0.2
 PATIENCE = 8
 """Both tolerances grow by their own size every so many fits, so every run ends."""
 STEP = Step()
@@ -116,22 +117,26 @@ class Descent:
                 and _drift(applied, self._difference, totals) > care.refit_above * slack
             ):
                 applied = self._difference
+                # A weak force moves a front slowly, which must not be taken for rest, and
+                # gives it gentle slopes, which eta must not drown.
+                strength = separation(applied, totals) / 2 * min(level.spacing)
+                pace = min(max(strength / max(self.nu, 1e-6), SLOWEST_PACE), 1)
                 set_force(band, applied, 0 if unsmoothed_first and not fits else self.nu)
             elif band.active_tiles() == 0:
                 break
             for _ in range(care.rounds_per_fit):
-                self._round(band, care.sleep_below * slack)
+                self._round(band, care.sleep_below * slack * pace, ETA * pace)
             totals = band.totals()
             fits += 1
         return totals
 
-    def _round(self, band: Band, tolerance: float) -> None:
+    def _round(self, band: Band, tolerance: float, eta: float) -> None:
         if self.interrupted:
             return
         sweeps = SWEEPS_PER_ROUND
         if self.max_iterations is not None:
             sweeps = min(sweeps, self.max_iterations - self.iterations)
-        band.advance(sweeps, tolerance)
+        band.advance(sweeps, tolerance, eta)
         self.iterations += sweeps
         if self.observe is not None:
             self.stopped = self.observe(band.level, band.phi, self.iterations)

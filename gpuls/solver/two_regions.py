@@ -82,7 +82,7 @@ def _natural_nu(finest: Level, levels: list[Level], found: Threshold | None) -> 
     if finest.model != levels[0].model:
         upper = levels[: found.level + 1]
         totals = finest.totals(_at_full_resolution(upper, found.level_set(upper[-1])))
-    return prices.boundary_weight(finest.model, totals, finest.channels, found.boundary)
+    return prices.boundary_weight(finest, totals, found.boundary)
 
 
 def _agrees(levels: list[Level], number: int, phi: Array, guide: Array) -> bool:

@@ -8,7 +8,7 @@
 #define __device__
 #define __forceinline__ inline
 #define __shared__ static
-#define __launch_bounds__(threads) __attribute__((noinline))
+#define __launch_bounds__(...) __attribute__((noinline))
 
 struct Index { unsigned x; };
 static Index threadIdx, blockIdx, blockDim, gridDim;

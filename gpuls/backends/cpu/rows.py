@@ -18,7 +18,9 @@ OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
     "_nrt": False,
 }
-helper = register_jitable(no_cpython_wrapper=True, forceinline=True, **OPTIONS)
+helper = register_jitable(no_cpython_wrapper=True, **OPTIONS)
+inlined = register_jitable(no_cpython_wrapper=True, forceinline=True, **OPTIONS)
+"""For what runs once a row. Inlining the rest would only slow the first run's compiling."""
 
 
 @helper
@@ -26,13 +28,13 @@ def bounded(index: Any, length: int) -> int:
     return min(max(index, 0), length - 1)
 
 
-@helper
+@inlined
 def row_of(data: Any, array: Any, channel: int, z: int, y: int) -> Any:
     rows = bounded(z, array[5]) * array[2] + bounded(y, array[6]) * array[3]
     return ahead(data, channel * array[1] + rows)
 
 
-@helper
+@inlined
 def load_packed(target: Any, row: Any, array: Any, x: int, count: int, scale: Any) -> None:
     """Copy `count` samples from `x` on, repeating the row's ends."""
     width = array[7]
@@ -75,7 +77,7 @@ def store_plain(row: Any, source: Any, count: int) -> None:
         row[i] = like(row, source[i])
 
 
-@helper
+@inlined
 def store_fixed(row: Any, source: Any, count: int) -> None:
     """`source` must have room for a whole vector, and is overwritten."""
     if count < LANES:

@@ -54,6 +54,11 @@ class CudaBackend(CompiledBackend):
     def to_host(self, array: Array) -> np.ndarray:
         return array.get()
 
+    def to_host_together(self, arrays: Sequence[Array]) -> list[np.ndarray]:
+        joined = self.to_host(self.xp.concatenate([array.ravel() for array in arrays]))
+        parts = np.split(joined, np.cumsum([array.size for array in arrays]))
+        return [part.reshape(array.shape) for part, array in zip(parts, arrays, strict=False)]
+
     def address(self, array: Array) -> int:
         if not isinstance(array, self.xp.ndarray):
             raise TypeError(f"a CUDA kernel was handed a {type(array).__name__} from the host")
