@@ -7,7 +7,7 @@ import gpuls
 from benchmarks.phantoms import dice
 from tests.cases import GREY, PLANE, coloured
 
-COUNTS = np.rint(GREY * 100).clip(0, 127)
+COUNTS = np.rint(GREY.astype(float) * 100).clip(0, 127)
 EXPECTED = gpuls.segment(COUNTS, backend="numpy").labels
 
 
@@ -15,7 +15,7 @@ def assert_same(labels):
     assert (labels != EXPECTED).sum() <= 2
 
 
-@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "g", ">u2", ">i4", ">f4", ">f8"])
+@pytest.mark.parametrize("dtype", [*"bBhHiIqQefdg", ">u2", ">i4", ">f4", ">f8"])
 def test_any_real_type(backend, dtype):
     result = gpuls.segment(COUNTS.astype(dtype), backend=backend, max_iterations=12)
     reference = gpuls.segment(COUNTS, backend="numpy", max_iterations=12)

@@ -30,7 +30,7 @@ def _slopes(backend: Backend, phi: Array, axis: int, length: float) -> Array:
 
 
 def signed_distance(backend: Backend, phi: Array, spacing: Sequence[float]) -> Array:
-    """float32 distance to the zero level of a level set that is nowhere zero; infinite if it has none."""
+    """Distance to where `phi`, which is nowhere zero, changes sign; infinite if it never does."""
     xp = backend.xp
     inside = phi > 0
     finest = min(spacing)

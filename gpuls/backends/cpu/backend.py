@@ -9,8 +9,10 @@ import numba
 import numpy as np
 
 from gpuls.backends.compiled import CompiledBackend, Launch
-from gpuls.backends.cpu.source import Source, apply_source, sweep_source
+from gpuls.backends.cpu.apply_source import apply_source
+from gpuls.backends.cpu.scaffold import Source
 from gpuls.backends.cpu.store import compile_kernel
+from gpuls.backends.cpu.sweep_source import sweep_source
 from gpuls.backends.cpu.workers import work_together
 from gpuls.backends.interface import Array
 from gpuls.backends.program import Program, Signature, StepSignature
@@ -67,7 +69,12 @@ class NumbaBackend(CompiledBackend):
         def run(launch: Launch, work: np.ndarray, effort: int) -> None:
             threads = max(min(self.threads, effort // WORK_PER_THREAD, len(work)), 1)
             cursor = np.array([0, len(work), len(work) // (threads * SHARES_PER_THREAD) or 1])
-            shared = np.array(launch.words), np.array(launch.values, real), work.ravel(), cursor
+            shared: tuple = (
+                np.array(launch.words),
+                np.array(launch.values, real),
+                work.ravel(),
+                cursor,
+            )
             bins = [NO_BINS] * threads
             if launch.bins is not None:
                 bins = [launch.bins, *(np.zeros_like(launch.bins) for _ in range(1, threads))]
