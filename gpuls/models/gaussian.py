@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from math import log, pi
+from typing import NamedTuple
 
 import numpy as np
 
-from gpuls.formulas.vocabulary import Scalar
+from gpuls.formulas.vocabulary import Scalar, clamp
 from gpuls.models.base import NEARLY_EMPTY, RegionModel, principal_axes
 
 LEAST_DEVIATION = 1e-3
@@ -15,20 +17,31 @@ BORROWED_SAMPLES = 4
 """Samples' worth of the pooled covariance that each region gets, so a tiny one is not sharp."""
 
 
+class _Pairs(NamedTuple):
+    """The distinct entries of a symmetric matrix, which are the products among the statistics."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    numbers: np.ndarray
+    """For each entry of the matrix, which product it is."""
+    halves: np.ndarray
+    """Half of how often each product occurs in the matrix."""
+
+
 @cache
-def _pairs(channels: int) -> tuple[np.ndarray, ...]:
-    return np.triu_indices(channels)
+def _pairs(channels: int) -> _Pairs:
+    rows, columns = np.triu_indices(channels)
+    numbers = np.empty((channels, channels), np.intp)
+    numbers[rows, columns] = numbers[columns, rows] = np.arange(len(rows))
+    return _Pairs(rows, columns, numbers, np.where(rows == columns, 0.5, 1))
 
 
 def moments(totals: np.ndarray, channels: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Count, mean and covariance from totals (..., n)."""
-    rows, columns = _pairs(channels)
     count = np.maximum(totals[..., 0], NEARLY_EMPTY)
-    averages = np.clip(totals[..., 1:] / count[..., None], -1, 1)
-    mean = averages[..., :channels]
-    products = np.empty((*mean.shape, channels))
-    products[..., rows, columns] = products[..., columns, rows] = averages[..., channels:]
-    return count, mean, products - outer(mean)
+    averages = clamp(totals[..., 1:] / count[..., None], -1, 1)
+    mean, products = averages[..., :channels], averages[..., channels:]
+    return count, mean, products.take(_pairs(channels).numbers, -1) - outer(mean)
 
 
 def outer(vectors: np.ndarray) -> np.ndarray:
@@ -43,10 +56,10 @@ def pool(count: np.ndarray, covariance: np.ndarray) -> np.ndarray:
 
 def quadratic_weights(mean: np.ndarray, precision: np.ndarray) -> np.ndarray:
     """The weights on the statistics that give half the squared Mahalanobis distance."""
-    rows, columns = _pairs(mean.shape[-1])
+    rows, columns, _, halves = _pairs(mean.shape[-1])
     linear = -(precision * mean[..., None, :]).sum(-1)
     constant = -0.5 * (linear * mean).sum(-1, keepdims=True)
-    quadratic = precision[..., rows, columns] * np.where(rows == columns, 0.5, 1)
+    quadratic = precision[..., rows, columns] * halves
     return np.concatenate([constant, linear, quadratic], -1)
 
 
@@ -62,7 +75,7 @@ def _floored_inverse(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 @dataclass(frozen=True)
 class Gaussian(RegionModel):
     def statistics(self, features: Sequence[Scalar]) -> Sequence[Scalar]:
-        rows, columns = _pairs(len(features))
+        rows, columns, *_ = _pairs(len(features))
         products = [features[i] * features[j] for i, j in zip(rows, columns, strict=True)]
         return [*features, *products]
 
@@ -75,7 +88,7 @@ class Gaussian(RegionModel):
         count, mean, own = moments(totals, channels)
         precision, log_determinant = _floored_inverse(self.covariances(count, mean, own))
         weights = quadratic_weights(mean, precision)
-        weights[..., 0] += 0.5 * (log_determinant + channels * np.log(2 * np.pi))
+        weights[..., 0] += 0.5 * (log_determinant + channels * log(2 * pi))
         return weights
 
     def probes(self, blocks: np.ndarray, channels: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from gpuls.formulas import thresholds
 from gpuls.formulas.thresholds import EXTRA, STEPS
 from gpuls.solver.levels import Level
 
-SAMPLED_BLOCKS = 2**14
+SAMPLED_BLOCKS = 2**13
 
 
 class Census(NamedTuple):

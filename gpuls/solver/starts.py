@@ -20,7 +20,7 @@ LEAST_GAIN = 3.0
 SEARCH_FULL_RESOLUTION_UP_TO = 4096
 CERTAIN = 8.0
 """A log-likelihood ratio beyond which thresholds need not be told apart."""
-NEARLY_AS_GOOD = 0.9
+NEARLY_AS_GOOD = 0.95
 """A coarser start is cheaper, and is preferred while it keeps this share of the best gain."""
 
 
