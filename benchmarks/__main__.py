@@ -7,9 +7,10 @@ import platform
 import re
 import sys
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks import accuracy, cpu
+from benchmarks import accuracy, cpu, optimality
 from benchmarks.report import Report
 from gpuls import BackendError
 from gpuls.backends import get_backend
@@ -40,6 +41,8 @@ def main():
     report = Report()
     if "accuracy" in options.only:
         accuracy.run(report, options.data)
+        if find_spec("maxflow"):
+            optimality.run(report)
     if "cpu" in options.only:
         cpu.run(report)
     if "gpu" in options.only and card:

@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 from skimage.color import rgb2lab
 
-from benchmarks import peers
-from benchmarks.phantoms import blobs, render
+from benchmarks.optimality import shortfall
+from benchmarks.phantoms import blobs
 from gpuls.backends import get_backend
 from gpuls.backends.interface import FIXED_ONE
 from gpuls.backends.numpy_backend import _TileView
@@ -161,41 +161,10 @@ def test_every_level_holds_the_same_totals(backend, shape):
     np.testing.assert_allclose(totals, [totals[0]] * len(levels), rtol=1e-4, atol=1e-2)
 
 
-@dataclass(frozen=True)
-class KnownGaussians(type(MODELS["gaussian"])):
-    """Fixed statistics: means of 0.1 and -0.1, with one deviation."""
-
-    deviation: float
-
-    def fit(self, totals, channels):
-        means = np.array([0.1, -0.1])[-totals.shape[-2] :]
-        weights = np.stack([means**2, -2 * means, np.ones_like(means)], -1) / (
-            2 * self.deviation**2
-        )
-        return np.broadcast_to(weights, totals.shape)
-
-
-@pytest.mark.parametrize(
-    ("width", "noise", "nu"), [(50, 0.15, 2), (50, 0.3, 2), (16, 0.15, 1.5), (80, 0.15, 12)]
-)
-def test_for_fixed_statistics_the_energy_is_within_a_percent_of_a_graph_cuts(width, noise, nu):
-    from gpuls.solver.two_regions import split
-
+@pytest.mark.parametrize("case", [(50, 0.15, 2), (50, 0.3, 2), (16, 0.15, 1.5), (80, 0.15, 12)])
+def test_for_fixed_statistics_the_energy_is_within_a_percent_of_a_graph_cuts(case):
     need_module("maxflow")
-    values = (render(blobs((400, 400), width), noise) - 0.5) / 6
-    values = values.clip(-1, 1)
-    deviation = noise / 6
-    level = level_of(
-        get_backend("numba"), 4 * values[None].clip(-0.25, 0.25), KnownGaussians(4 * deviation)
-    )
-    force = level.data[0] / FIXED_ONE * 0.2 / (4 * deviation) ** 2
-
-    def gain(inside):
-        one_region = max(force.sum(), 0)
-        return force[inside].sum() - nu * level.boundary(inside.astype(np.int16)) - one_region
-
-    ours = gain(split(level, nu=nu).partition.phi > 0)
-    assert ours >= 0.99 * gain(peers.graph_cut(force, nu)) > 0
+    assert 0 <= shortfall(*case) <= 0.01
 
 
 def test_lab_matches_scikit_image():

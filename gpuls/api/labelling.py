@@ -4,13 +4,12 @@ import numpy as np
 
 from gpuls.api.result import Region
 from gpuls.backends.interface import Array
-from gpuls.features.components import Basis
-from gpuls.features.intensity import Scaling
+from gpuls.features.intensity import Features
 from gpuls.formulas import boundary, labels
 from gpuls.models.gaussian import Gaussian, moments
 from gpuls.solver.descent import is_split
 from gpuls.solver.levels import Level
-from gpuls.solver.two_regions import Partition
+from gpuls.solver.partition import Partition
 
 
 def _outside_leads(level: Level, phi: Array) -> float:
@@ -23,7 +22,8 @@ def _outside_leads(level: Level, phi: Array) -> float:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _region(label: int, totals: np.ndarray, scaling: Scaling, basis: Basis | None) -> Region:
+def _region(label: int, totals: np.ndarray, features: Features) -> Region:
+    scaling, basis = features.scaling, features.basis
     count, mean, covariance = moments(totals, len(scaling.channels))
     np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), 0))
     mean = scaling.centres + mean / scaling.gains
@@ -34,16 +34,10 @@ def _region(label: int, totals: np.ndarray, scaling: Scaling, basis: Basis | Non
 
 
 def label_regions(
-    level: Level,
-    partition: Partition,
-    image: Array,
-    scaling: Scaling,
-    basis: Basis | None,
-    *,
-    guided: bool,
+    level: Level, partition: Partition, features: Features, *, guided: bool
 ) -> tuple[Array, list[Region]]:
     """Unless `guided`, the background has more of the border; or if they tie, is the darker."""
-    backend, phi = level.backend, partition.phi
+    backend, phi, scaling = level.backend, partition.phi, features.scaling
     painted = backend.xp.empty(level.shape, np.uint8)
 
     def paint(names: list[int]) -> list[Region]:
@@ -51,13 +45,13 @@ def label_regions(
             "phi": phi,
             "names": names,
             "model": Gaussian(),
-            **scaling.arguments(image, level.mask),
+            **scaling.arguments(features.image, level.mask),
         }
         tally = backend.apply(
             labels.label_and_describe, level.shape, arguments, out=[painted], real=scaling.real
         )
         sides = zip(names, backend.read(tally).reshape(2, -1), strict=True)
-        return [_region(name, totals, scaling, basis) for name, totals in sides if totals[0] > 0]
+        return [_region(name, totals, features) for name, totals in sides if totals[0] > 0]
 
     if not is_split(partition.totals):
         return painted, paint([1, 1] if level.pins is None else [1, 2])

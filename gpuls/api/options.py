@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 
 from gpuls.api.progress import Progress
 from gpuls.backends import Backend
-from gpuls.solver.two_regions import PATTERNS
+from gpuls.solver.starts import PATTERNS
 
 
 class SharedOptions(TypedDict, total=False):
@@ -66,6 +66,10 @@ class Options:
     seeds: Any = None
     backend: str | Backend = "auto"
     callback: Callable[[Progress], object] | None = None
+
+    @property
+    def pattern(self) -> str | None:
+        return self.init if isinstance(self.init, str) else None
 
     def __post_init__(self) -> None:
         if not is_integer(self.regions) or self.regions != 2:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
-from math import prod
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
-from gpuls.api.arrays import Route
 from gpuls.backends.interface import Array
-from gpuls.backends.tiling import Shape
 from gpuls.solver.levels import Level
+
+if TYPE_CHECKING:
+    from gpuls.api.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -39,27 +40,21 @@ class Reporter:
     """Turns the solver's rounds into calls of the user's callback."""
 
     def __init__(
-        self, callback: Callable[[Progress], object], route: Route, finest: Level, shape: Shape
+        self, callback: Callable[[Progress], object], finest: Level, problem: "Problem"
     ) -> None:
-        self.callback, self.route, self.finest, self.shape = callback, route, finest, shape
+        self.callback, self.finest, self.problem = callback, finest, problem
         self.fraction = 0.0
 
     def __call__(self, level: Level, phi: Array, iterations: int) -> bool:
-        # Each round covers a third of what is left of its level's share of the samples.
-        share = (prod(level.shape) / self.finest.size) ** 0.5
+        # Each round covers a third of what is left of its level's share of the work.
+        share = (level.size / self.finest.size) ** 0.5
         self.fraction += max(0.99 * share - self.fraction, 0) / 3
-        inside, spacing = phi > 0, level.spacing
-        return bool(
-            self.callback(
-                Progress(iterations, self.fraction, lambda: self._enlarge(inside, spacing))
-            )
-        )
+        foreground = partial(self._enlarge, phi > 0, level.spacing)
+        return bool(self.callback(Progress(iterations, self.fraction, foreground)))
 
     def _enlarge(self, inside: Array, spacing: tuple[float, ...]) -> Array:
-        finest, xp = self.finest, self.route.backend.xp
+        finest = self.finest
         for axis, length in enumerate(finest.shape):
             block = round(spacing[axis] / finest.spacing[axis])
-            inside = inside.take(xp.arange(length) // block, axis=axis)
-        if finest.mask is not None:
-            inside = inside & finest.mask
-        return self.route.deliver(inside.reshape(self.shape))
+            inside = inside.take(finest.backend.xp.arange(length) // block, axis=axis)
+        return self.problem.deliver(inside if finest.mask is None else inside & finest.mask)

@@ -1,21 +1,15 @@
 """`gpuls.segment`."""
 
-from dataclasses import fields, replace
+from dataclasses import fields
 from math import prod
 from typing import Any, Unpack
 
-import numpy as np
-
-from gpuls.api.arrays import Route, adopt_labels, adopt_mask
-from gpuls.api.geometry import find_geometry
 from gpuls.api.labelling import label_regions
-from gpuls.api.options import Options, SharedOptions, check_choice, check_spacing
+from gpuls.api.options import Options, SharedOptions, check_choice
+from gpuls.api.problem import pose_problem
 from gpuls.api.progress import Progress, Reporter
 from gpuls.api.result import Segmentation
-from gpuls.backends.interface import Array
-from gpuls.features.components import MOST_CHANNELS, Basis, principal_components
 from gpuls.features.intensity import intensity_features
-from gpuls.image import Image
 from gpuls.models import MODELS, RegionModel
 from gpuls.solver.levels import Level
 from gpuls.solver.seeds import guidance
@@ -85,34 +79,10 @@ def segment(
         check_choice("model", model, ("auto", *MODELS))
         model = DEFAULT_MODEL if model == "auto" else model
 
-    source = image if isinstance(image, Image) else Image(image)
-    if isinstance(image, Image) and isinstance(channel_axis, str) and channel_axis == "auto":
-        channel_axis = image.channel_axis
-    spacing = check_spacing(source.spacing if shared.spacing is None else shared.spacing)
-    route = Route.choose(shared.backend, source.data)
-    backend, data = route.backend, route.adopt("image", source.data)
-    geometry = find_geometry(data.shape, channel_axis, spacing)
-    shape, axis = geometry.solved_shape, geometry.channel_axis
-
-    def solved(array: Array | None) -> Array | None:
-        return None if array is None else array.reshape(shape)
-
-    pattern = shared.init if isinstance(shared.init, str) else None
-    masks = shared.mask, source.mask, _unmasked(source.data, axis)
-    mask = solved(adopt_mask(route, masks, geometry.shape))
-    seeds = solved(adopt_labels(route, "seeds", shared.seeds, geometry.shape))
-    init = solved(adopt_labels(route, "init", None if pattern else shared.init, geometry.shape))
-
-    channels = (data[None] if axis is None else backend.xp.moveaxis(data, axis, 0)).reshape(
-        -1, *shape
-    )
-    if features == "lab" and len(channels) not in (3, 4):
-        raise ValueError(
-            f"features='lab' needs RGB, but image has {len(channels)} channel(s); use 'raw'"
-        )
-    channels, basis = _tractable(route, channels, mask)
-    found = intensity_features(backend, channels, mask, features)
-    given = guidance(backend, seeds, init, found.mask)
+    problem = pose_problem(image, channel_axis, shared)
+    backend, geometry = problem.route.backend, problem.geometry
+    found = intensity_features(backend, problem.channels, problem.mask, features)
+    given = guidance(backend, problem.seeds, problem.init, found.mask)
     finest = Level(
         backend,
         model if isinstance(model, RegionModel) else MODELS[model],
@@ -129,51 +99,33 @@ def segment(
         smoothness=shared.smoothness,
         region_cost=shared.region_cost,
         max_iterations=shared.max_iterations,
-        observe=None
-        if shared.callback is None
-        else Reporter(shared.callback, route, finest, geometry.shape),
+        observe=None if shared.callback is None else Reporter(shared.callback, finest, problem),
         given=given,
-        pattern=pattern,
+        pattern=shared.pattern,
     )
-    labels, regions = label_regions(
-        finest, partition, channels, found.scaling, basis, guided=given.guide is not None
-    )
+    labels, regions = label_regions(finest, partition, found, guided=given.guide is not None)
 
     settings = {
         "model": model,
         "features": found.kind,
-        "channel_axis": axis,
+        "channel_axis": geometry.channel_axis,
         "nu": float(descent.nu),
     }
     if shared.backend == "auto":
         settings["backend"] = backend.name
     energy = partition.energy + found.log_unit * partition.totals[:, 0].sum()
     result = Segmentation(
-        labels=route.deliver(labels).reshape(geometry.shape),
+        labels=problem.deliver(labels),
         regions=regions,
         energy=float(energy * prod(geometry.relative_spacing)),
         converged=not descent.interrupted,
         iterations=descent.iterations,
         backend=backend.name,
         settings=settings,
-        _level_set=route.deliver(partition.phi).reshape(geometry.shape),
-        _image=replace(source, spacing=spacing, channel_axis=axis),
-        _home=route.home,
+        _level_set=problem.deliver(partition.phi),
+        _image=problem.source,
+        _home=problem.route.home,
     )
     if shared.callback is not None and not descent.stopped:
         shared.callback(Progress(descent.iterations, 1.0, lambda: result.foreground))
     return result
-
-
-def _unmasked(data: Any, channel_axis: int | None) -> np.ndarray | None:
-    """Where a NumPy masked array has a value in every channel."""
-    hidden = getattr(data, "mask", None) if isinstance(data, np.ndarray) else None
-    if hidden is None or hidden.ndim == 0:
-        return None
-    return ~(hidden if channel_axis is None else hidden.any(channel_axis))
-
-
-def _tractable(route: Route, channels: Array, mask: Array | None) -> tuple[Array, Basis | None]:
-    if len(channels) > MOST_CHANNELS:
-        return principal_components(route.backend, channels, mask)
-    return channels, None

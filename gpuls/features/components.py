@@ -1,7 +1,4 @@
-"""Reduces an image of many channels to its principal components.
-
-A full covariance grows with the square of the channels, in time, memory and compiled code alike.
-"""
+"""Changes the basis of an image's channels where the kernels could not take them as they are."""
 
 from typing import NamedTuple
 
@@ -10,6 +7,7 @@ import numpy as np
 from gpuls.backends.interface import Array, Backend
 
 MOST_CHANNELS = 8
+"""A full covariance grows with the square of this, in time, memory and compiled code alike."""
 SAMPLES = 2**15
 SAMPLES_PER_SLAB = 2**16
 
@@ -22,7 +20,9 @@ class Basis(NamedTuple):
 
 
 @np.errstate(invalid="ignore", over="ignore")
-def principal_components(backend: Backend, image: Array, mask: Array | None) -> tuple[Array, Basis]:
+def _principal_components(
+    backend: Backend, image: Array, mask: Array | None
+) -> tuple[Array, Basis]:
     """From (channels, *shape) to (MOST_CHANNELS, *shape). What was not finite stays so."""
     xp, flat = backend.xp, image.reshape(len(image), -1)
     slabs = [slice(at, at + SAMPLES_PER_SLAB) for at in range(0, flat.shape[1], SAMPLES_PER_SLAB)]
@@ -43,3 +43,16 @@ def principal_components(backend: Backend, image: Array, mask: Array | None) -> 
     for slab in slabs:
         components[:, slab] = weights @ (flat[:, slab] - centre)
     return components.reshape(-1, *image.shape[1:]), Basis(origin, directions * spread)
+
+
+def tractable(backend: Backend, image: Array, mask: Array | None) -> tuple[Array, Basis | None]:
+    """The image (channels, *shape) itself, or else its components in the basis returned."""
+    if len(image) > MOST_CHANNELS:
+        return _principal_components(backend, image, mask)
+    if image.dtype.kind in "iu" and image.itemsize == 8:
+        lowest = (image if mask is None else image[:, mask]).min()
+        if abs(float(lowest)) > 2**52:
+            # float64 would round the contrast away. A difference that wraps is right as unsigned.
+            shifted = (image - lowest).astype(np.uint64)
+            return shifted, Basis(np.full(len(image), float(lowest)), np.eye(len(image)))
+    return image, None

@@ -6,6 +6,7 @@ import numpy as np
 
 from gpuls.backends.interface import Array, Backend, Field
 from gpuls.backends.tiling import Shape
+from gpuls.features.components import Basis, tractable
 from gpuls.formulas import intensity
 from gpuls.formulas.intensity import BULK, LAB_UNIT
 
@@ -35,8 +36,10 @@ class Features(NamedTuple):
     kind: str
     log_unit: float
     """Added to a sample's cost, it gives that in the units of the image, or of Lab."""
+    image: Array
+    """The channels that regions are described in, once mapped back through `basis`."""
     scaling: Scaling
-    """Of all the image's channels."""
+    basis: Basis | None
 
 
 def _real_type(dtype: np.dtype) -> type:
@@ -73,6 +76,9 @@ def _scaling(channels: tuple[int, ...], low: np.ndarray, high: np.ndarray, dtype
 
 def intensity_features(backend: Backend, image: Array, mask: Array | None, kind: str) -> Features:
     """Features of an image (channels, *shape). Samples that are not finite join the masked out."""
+    if kind == "lab" and len(image) not in (3, 4):
+        raise ValueError(f"features='lab' needs RGB, not {len(image)} channel(s); use 'raw'")
+    image, basis = tractable(backend, image, mask)
     shape, count = image.shape[1:], len(image)
     counted, low, high, discord = _survey(backend, image, mask)
     if counted == 0:
@@ -102,4 +108,4 @@ def intensity_features(backend: Backend, image: Array, mask: Array | None, kind:
     formula = intensity.scale_to_lab if kind == "lab" else intensity.scale
     backend.apply(formula, shape, used.arguments(image, mask), out=[data], real=used.real)
     whole = _scaling(tuple(range(count)), low, high, image.dtype)
-    return Features(data, mask, kind, float(log_unit), whole)
+    return Features(data, mask, kind, float(log_unit), image, whole, basis)

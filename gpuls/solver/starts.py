@@ -1,87 +1,99 @@
-"""Chooses where to start, by comparing the energies of many thresholds at every scale.
+"""The first level set of a run: from a threshold, from what the user gave, or from a pattern."""
 
-No single start works: small objects vanish on coarse levels, and faint or lone ones drown in noise
-on fine levels. But at the right scale, some threshold of some probe is close to the answer. One
-pass over a sample of a level's tiles gives the energy of all its thresholds at once.
-"""
-
-from typing import NamedTuple
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
-from gpuls.backends.interface import Array
-from gpuls.formulas import thresholds
-from gpuls.solver.census import take_census
+from gpuls.backends.interface import FIXED_ONE, Array
+from gpuls.formulas import regions
+from gpuls.solver import prices
+from gpuls.solver.descent import is_split
 from gpuls.solver.levels import Level
-from gpuls.solver.prices import description_length
+from gpuls.solver.partition import gain, measure, whole_energy
+from gpuls.solver.thresholds import Threshold, best_threshold
 
-LEAST_GAIN = 3.0
-"""In nats; chance gives less."""
-SEARCH_FULL_RESOLUTION_UP_TO = 4096
-CERTAIN = 8.0
-"""A log-likelihood ratio beyond which thresholds need not be told apart."""
-NEARLY_AS_GOOD = 0.95
-"""A coarser start is cheaper, and is preferred while it keeps this share of the best gain."""
+PATTERNS = ("circles", "rectangles")
+PATTERN_PERIOD = 8
+FALLBACK_NU = 2.0
+WEAK_FORCE = 0.3
 
 
-class Threshold(NamedTuple):
-    level: int
-    probe: np.ndarray
-    """Weights on the statistics; their sum is positive inside."""
-    totals: np.ndarray
-    """Of the inside and the outside, estimated like `boundary` from the sampled tiles."""
-    boundary: float
-
-    def level_set(self, level: Level) -> Array:
-        probe = self.probe.tolist()
-        return level.compute(thresholds.above_zero, **level.source, probe=probe, pins=None)
+def pattern_level_set(level: Level, name: str) -> Array:
+    axes = [np.abs(np.arange(PATTERN_PERIOD) - (PATTERN_PERIOD - 1) / 2)] * len(level.shape)
+    distance = np.linalg.norm(np.meshgrid(*axes), 2 if name == "circles" else np.inf, axis=0)
+    unit = np.where(distance < 0.38 * PATTERN_PERIOD, FIXED_ONE, -FIXED_ONE).astype(np.int16)
+    repeated = unit[np.ix_(*(np.arange(length) % PATTERN_PERIOD for length in level.shape))]
+    return level.backend.to_device(repeated)
 
 
-def default_probes(top: Level) -> np.ndarray:
-    blocks = top if top.shrink else top.coarser()
-    totals = top.backend.to_host(blocks.data).reshape(len(blocks.data), -1).T.astype(float)
-    return top.model.probes(totals[totals[:, 0] > 0], top.channels)
-
-
-def _keep_nearest_peak(gains: np.ndarray, start: int) -> None:
-    """Rule out the steps beyond the first clear fall on each side of `start`."""
-    for side in (gains[start:], gains[start::-1]):
-        best = np.maximum.accumulate(side)
-        fallen = (best > 0) & (side < 0.8 * best)
-        side[np.logical_or.accumulate(fallen)] = -np.inf
-
-
-def best_threshold(
-    levels: list[Level], probes: np.ndarray, *, near_zero: bool = False
-) -> Threshold | None:
-    """The start of lowest energy, or None if none beats one region.
-
-    With `near_zero` the probes are log-likelihood ratios, and the threshold is the local optimum
-    that is reached from a ratio of zero.
-    """
-    first = 0 if levels[0].size <= SEARCH_FULL_RESOLUTION_UP_TO else 1
-    searched = levels[first:]
-    census = take_census(searched, probes, CERTAIN if near_zero else np.inf)
-    samples = census.totals[..., 0]
-    blocks = samples.sum(-1) / np.array([level.block_samples for level in searched])[:, None, None]
-    gains = levels[0].model.merit(census.totals, levels[0].channels)
-    gains -= description_length(blocks, census.boundary)
-    # Noise that is not Gaussian, such as photon counts or outliers, fits two Gaussians far better
-    # than one. But that split is scattered, and a region is not.
-    gains *= census.coherence**2
-    if near_zero:
-        for row in np.ndindex(gains.shape[:2]):
-            _keep_nearest_peak(gains[row], int(np.abs(census.cuts[row]).argmin()))
-    if not gains.max() > LEAST_GAIN:
+def guided_threshold(levels: list[Level], guide: Array) -> Threshold | None:
+    """The best threshold of the likelihood ratio between the samples marked 1 and -1."""
+    finest = levels[0]
+    (inside, rest), (outside, _) = finest.totals(guide), finest.totals(-guide)
+    marked = np.stack([inside, outside])
+    if not is_split(marked):
         return None
+    # A trace of the whole image keeps the fit of a single seed from being arbitrarily sharp.
+    # Beyond that the marks are trusted as if there were as many of them as samples.
+    whole = inside + rest
+    fits = finest.model.fit(marked / marked[:, :1] * whole[0] + 0.03 * whole, finest.channels)
+    return best_threshold(levels, fits[1:] - fits[:1], near_zero=True)
 
-    probe = int(gains.max((0, 2)).argmax())
-    per_level = gains[:, probe].max(1)
-    level = int(per_level.argmax())
-    while level + 1 < len(searched) and per_level[level + 1] >= NEARLY_AS_GOOD * per_level.max():
-        level += 1
-    best = level, probe, int(gains[level, probe].argmax())
-    weights = probes[probe].copy()
-    weights[0] -= census.cuts[best]
-    boundary = float(census.boundary[best]) * searched[level].boundary_unit
-    return Threshold(first + level, weights, census.totals[best], boundary)
+
+def _at_full_resolution(levels: list[Level], phi: Array) -> Array:
+    for finer, coarser in reversed(list(pairwise(levels))):
+        phi = replace(finer, pins=None).enlarge(phi, coarser.shrink)
+    return phi
+
+
+def natural_nu(finest: Level, levels: list[Level], found: Threshold | None) -> float:
+    if found is None:
+        return FALLBACK_NU
+    totals = found.totals
+    if finest.model != levels[0].model:
+        upper = levels[: found.level + 1]
+        totals = finest.totals(_at_full_resolution(upper, found.level_set(upper[-1])))
+    return prices.boundary_weight(finest, totals, found.boundary)
+
+
+def _agrees(levels: list[Level], number: int, phi: Array, guide: Array) -> bool:
+    """Whether a level set on some level has more of the guide's 1s inside than of its -1s."""
+    finest, phi = levels[0], _at_full_resolution(levels[: number + 1], phi)
+    tally = finest.backend.apply(
+        regions.agreement, finest.shape, {"phi": phi, "guide": guide, "mask": finest.mask}
+    )
+    inner, inner_hits, outer, outer_hits = finest.backend.read(tally)
+    return bool(
+        inner_hits / max(inner, 1) + outer_hits / max(outer, 1)
+        >= min(inner, 1) / 2 + min(outer, 1) / 2
+    )
+
+
+def _pinned(level: Level, phi: Array) -> Array:
+    return level.compute(regions.copy, source=phi, pins=level.pins)
+
+
+def choose_start(
+    levels: list[Level], found: Threshold | None, nu: float, init: Array | None, guide: Array | None
+) -> tuple[int, Array] | None:
+    """A level's number and a level set on it: `init`, or else the threshold if that is better."""
+    finest = levels[0]
+    if found is None:
+        start = guide if init is None else init
+        return None if start is None else (0, _pinned(finest, start))
+    if init is not None:
+        energy = finest.model.energy(found.totals, finest.channels) + nu * found.boundary
+        promised = whole_energy(finest, found.totals) - energy
+        if gain(finest, measure(finest, init, nu)) > max(promised, 0):
+            return 0, _pinned(finest, init)
+    # Under a weak force a front creeps, and a coarser level does the same work in fewer steps.
+    number = found.level
+    force = prices.fitted_separation(finest.model, found.totals, finest.channels) / 2
+    while number + 1 < len(levels) and force * min(levels[number].spacing) < WEAK_FORCE * nu:
+        number += 1
+    level = levels[number]
+    phi = found.level_set(level)
+    if guide is not None and not _agrees(levels, number, phi, guide):
+        phi = -phi
+    return number, phi if level.pins is None else _pinned(level, phi)

@@ -1,0 +1,87 @@
+"""Finds where to start, by comparing the energies of many thresholds at every scale.
+
+No single start works: small objects vanish on coarse levels, and faint or lone ones drown in noise
+on fine levels. But at the right scale, some threshold of some probe is close to the answer. One
+pass over a sample of a level's tiles gives the energy of all its thresholds at once.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuls.backends.interface import Array
+from gpuls.formulas import thresholds
+from gpuls.solver.census import take_census
+from gpuls.solver.levels import Level
+from gpuls.solver.prices import description_length
+
+LEAST_GAIN = 3.0
+"""In nats; chance gives less."""
+SEARCH_FULL_RESOLUTION_UP_TO = 4096
+CERTAIN = 8.0
+"""A log-likelihood ratio beyond which thresholds need not be told apart."""
+NEARLY_AS_GOOD = 0.95
+"""A coarser start is cheaper, and is preferred while it keeps this share of the best gain."""
+
+
+class Threshold(NamedTuple):
+    level: int
+    probe: np.ndarray
+    """Weights on the statistics; their sum is positive inside."""
+    totals: np.ndarray
+    """Of the inside and the outside, estimated like `boundary` from the sampled tiles."""
+    boundary: float
+
+    def level_set(self, level: Level) -> Array:
+        probe = self.probe.tolist()
+        return level.compute(thresholds.above_zero, **level.source, probe=probe, pins=None)
+
+
+def default_probes(top: Level) -> np.ndarray:
+    blocks = top if top.shrink else top.coarser()
+    totals = top.backend.to_host(blocks.data).reshape(len(blocks.data), -1).T.astype(float)
+    return top.model.probes(totals[totals[:, 0] > 0], top.channels)
+
+
+def _keep_nearest_peak(gains: np.ndarray, start: int) -> None:
+    """Rule out the steps beyond the first clear fall on each side of `start`."""
+    for side in (gains[start:], gains[start::-1]):
+        best = np.maximum.accumulate(side)
+        fallen = (best > 0) & (side < 0.8 * best)
+        side[np.logical_or.accumulate(fallen)] = -np.inf
+
+
+def best_threshold(
+    levels: list[Level], probes: np.ndarray, *, near_zero: bool = False
+) -> Threshold | None:
+    """The start of lowest energy, or None if none beats one region.
+
+    With `near_zero` the probes are log-likelihood ratios, and the threshold is the local optimum
+    that is reached from a ratio of zero.
+    """
+    first = 0 if levels[0].size <= SEARCH_FULL_RESOLUTION_UP_TO else 1
+    searched = levels[first:]
+    census = take_census(searched, probes, CERTAIN if near_zero else np.inf)
+    samples = census.totals[..., 0]
+    blocks = samples.sum(-1) / np.array([level.block_samples for level in searched])[:, None, None]
+    gains = levels[0].model.merit(census.totals, levels[0].channels)
+    gains -= description_length(blocks, census.boundary)
+    # Noise that is not Gaussian, such as photon counts or outliers, fits two Gaussians far better
+    # than one. But that split is scattered, and a region is not.
+    gains *= census.coherence**2
+    if near_zero:
+        for row in np.ndindex(gains.shape[:2]):
+            _keep_nearest_peak(gains[row], int(np.abs(census.cuts[row]).argmin()))
+    if not gains.max() > LEAST_GAIN:
+        return None
+
+    probe = int(gains.max((0, 2)).argmax())
+    per_level = gains[:, probe].max(1)
+    level = int(per_level.argmax())
+    while level + 1 < len(searched) and per_level[level + 1] >= NEARLY_AS_GOOD * per_level.max():
+        level += 1
+    best = level, probe, int(gains[level, probe].argmax())
+    weights = probes[probe].copy()
+    weights[0] -= census.cuts[best]
+    boundary = float(census.boundary[best]) * searched[level].boundary_unit
+    return Threshold(first + level, weights, census.totals[best], boundary)
