@@ -2,8 +2,8 @@
 // at a time, and leaves that tile's sums and maxima in its own slot, so no float is ever added in
 // an order that could vary.
 //
-// The prelude defines SUMS, MAXIMA, BINNED, SHARED_BINS and BIN_ONE, and after this text,
-// `formula`.
+// The prelude defines SUMS, MAXIMA, STORES, BINNED, SHARED_BINS, BIN_ONE and GROUP, and after this
+// text, the functions declared here.
 
 constexpr int THREADS = TILE_Z / RUN * TILE_Y * TILE_X;
 constexpr int WARPS = THREADS / 32;
@@ -20,9 +20,20 @@ struct Bins {
     }
 };
 
-// Loads are harmless past the edge, so only the effects depend on `live`.
-__device__ __forceinline__ void formula(const Arguments& a, Place at, bool live, real* tally,
+__device__ __forceinline__ void formula(const Arguments& a, Place at, real* results, real* tally,
                                         const Bins& bins);
+__device__ __forceinline__ void store_results(const Arguments& a, Place at, const real* results);
+
+// All of a group's loads come before its stores and meet no branch, so they are in flight together.
+template <int COUNT>
+__device__ __forceinline__ void take_group(const Arguments& a, Place at, real* tally,
+                                           const Bins& bins) {
+    real results[COUNT][STORES + 1];
+#pragma unroll
+    for (int k = 0; k < COUNT; ++k) formula(a, {at.z + k, at.y, at.x}, results[k], tally, bins);
+#pragma unroll
+    for (int k = 0; k < COUNT; ++k) store_results(a, {at.z + k, at.y, at.x}, results[k]);
+}
 
 template <typename Number>
 __device__ __forceinline__ Number combine(int row, Number left, Number right) {
@@ -41,6 +52,7 @@ __device__ __forceinline__ void record_tile(const Arguments& a, int tile, const 
         if (threadIdx.x % 32 == 0) of_warp[row][threadIdx.x / 32] = value;
     }
     __syncthreads();
+#pragma unroll 1
     for (int row = threadIdx.x; row < ROWS; row += THREADS) {
         real value = of_warp[row][0];
         for (int warp = 1; warp < WARPS; ++warp) value = combine(row, value, of_warp[row][warp]);
@@ -70,15 +82,16 @@ extern "C" __global__ void __launch_bounds__(THREADS, 512 / THREADS) KERNEL_NAME
         const int x = place.x * TILE_X + threadIdx.x % TILE_X;
         const int y = place.y * TILE_Y + threadIdx.x / TILE_X % TILE_Y;
         const int z = place.z * TILE_Z + threadIdx.x / (TILE_X * TILE_Y) * RUN;
-        const bool in_plane = x < (int)a.width && y < (int)a.height;
+        const int run = x < (int)a.width && y < (int)a.height ? min((int)a.depth - z, RUN) : 0;
 
         real tally[ROWS + 1];
 #pragma unroll
         for (int row = 0; row < ROWS; ++row) tally[row] = row < SUMS ? real(0) : -infinity();
-#pragma unroll UNROLL
-        for (int k = 0; k < RUN; ++k) {
-            formula(a, {z + k, y, x}, in_plane && z + k < (int)a.depth, tally, bins);
-        }
+        int k = 0;
+#pragma unroll 1
+        for (; k + GROUP <= run; k += GROUP) take_group<GROUP>(a, {z + k, y, x}, tally, bins);
+#pragma unroll 1
+        for (; GROUP > 1 && k < run; ++k) take_group<1>(a, {z + k, y, x}, tally, bins);
         if (ROWS) record_tile(a, tile, tally);
     }
 

@@ -36,25 +36,34 @@ __device__ __forceinline__ bool within(int index, int length) {
     return (unsigned)index < (unsigned)length;
 }
 
-// Offsets are formed in 64 bits, since an array may pass 2^31 samples.
+// Offsets are formed in 64 bits, since an array may pass 2^31 samples. Only z changes within a
+// thread, and the host has checked that its stride in bytes fits 32, so a step is one instruction.
 template <typename Stored, bool PACKED>
-__device__ __forceinline__ Stored* element(const Array& array, int channel, int z, int y, int x) {
-    const i64 row = channel * array.stride_channel + (NDIM == 3 ? y * array.stride_y : 0);
-    return (Stored*)array.address + (row + (PACKED ? x : x * array.stride_x)) + z * array.stride_z;
+__device__ __forceinline__ Stored* element(const Array& array, int channel, Place at) {
+    const i64 row = channel * array.stride_channel + (NDIM == 3 ? at.y * array.stride_y : 0);
+    char* column = (char*)((Stored*)array.address + (row + (PACKED ? at.x : at.x * array.stride_x)));
+    const unsigned stride = (unsigned)array.stride_z * (unsigned)sizeof(Stored);
+    return (Stored*)(column + (unsigned long long)(unsigned)at.z * stride);
+}
+
+// `bounds` is the array, or the Arguments where that has the same extent, which lets all such
+// arrays share the arithmetic.
+template <typename Bounds>
+__device__ __forceinline__ Place nearest(const Bounds& bounds, int z, int y, int x) {
+    return {bounded(z, bounds.depth), bounded(y, bounds.height), bounded(x, bounds.width)};
 }
 
 // A read through the read-only cache may be moved past stores, so it serves inputs alone.
 template <typename Stored, bool PACKED, bool FIXED, bool WRITTEN>
-__device__ __forceinline__ real load(const Array& array, int channel, int z, int y, int x) {
-    const Stored* at = element<Stored, PACKED>(array, channel, bounded(z, array.depth),
-                                               bounded(y, array.height), bounded(x, array.width));
-    const real value = WRITTEN ? *at : __ldg(at);
+__device__ __forceinline__ real load(const Array& array, int channel, Place at) {
+    const Stored* source = element<Stored, PACKED>(array, channel, at);
+    const real value = WRITTEN ? *source : __ldg(source);
     return FIXED ? value * real(1.0 / FIXED_ONE) : value;
 }
 
 template <typename Stored, bool FIXED>
 __device__ __forceinline__ void store(const Array& array, int channel, Place at, real value) {
-    Stored* target = element<Stored, true>(array, channel, at.z, at.y, at.x);
+    Stored* target = element<Stored, true>(array, channel, at);
     if (FIXED) {
         *target = __float2int_rn(fmin(fmax(value, real(-1)), real(1)) * FIXED_ONE);
     } else {

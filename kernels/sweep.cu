@@ -12,6 +12,7 @@ constexpr int PADDED = PLANE * (TILE_Z + 2);
 constexpr int COLUMNS_PER_PLANE = PITCH * (TILE_Y + HALO_Y);
 constexpr int COLUMN_COUNT = COLUMNS_PER_PLANE * (TILE_Z / RUN);
 constexpr int THREADS = (COLUMN_COUNT + 31) / 32 * 32;
+constexpr int PASSES = (PADDED + THREADS - 1) / THREADS;
 
 __device__ __forceinline__ real load_phi(const Arguments& a, int z, int y, int x);
 __device__ __forceinline__ real load_force(const Arguments& a, int z, int y, int x);
@@ -30,7 +31,7 @@ __device__ __forceinline__ void wake_across(double* awake, int local, int side, 
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) KERNEL_NAME(const Arguments a) {
-    __shared__ real phi[PADDED];
+    __shared__ real phi[PASSES * THREADS];
     __shared__ real cells[PADDED];
 
     const int in_plane = threadIdx.x % COLUMNS_PER_PLANE;
@@ -47,13 +48,12 @@ extern "C" __global__ void __launch_bounds__(THREADS) KERNEL_NAME(const Argument
         const Place origin = {place.z * TILE_Z, place.y * TILE_Y, place.x * TILE_X};
         const int z = origin.z + local.z, y = origin.y + local.y, x = origin.x + local.x;
 
+        // Loads meet no branch here or below, so that they are all in flight together.
 #pragma unroll
-        for (int pass = 0; pass < (PADDED + THREADS - 1) / THREADS; ++pass) {
-            const int i = min(pass * THREADS + (int)threadIdx.x, PADDED - 1);
-            const real value = load_phi(a, origin.z + i / PLANE - 1,
-                                        origin.y + i % PLANE / PITCH - HALO_Y,
-                                        origin.x + i % PITCH - 1);
-            if (pass * THREADS + threadIdx.x < PADDED) phi[i] = value;
+        for (int pass = 0; pass < PASSES; ++pass) {
+            const int i = pass * THREADS + threadIdx.x;
+            phi[i] = load_phi(a, origin.z + i / PLANE - 1, origin.y + i % PLANE / PITCH - HALO_Y,
+                              origin.x + i % PITCH - 1);
         }
         // Entry k of `weight` is the cell at z + k - 1.
         real weight[RUN + 1], force[RUN], moved[RUN + 1];
@@ -95,11 +95,13 @@ extern "C" __global__ void __launch_bounds__(THREADS) KERNEL_NAME(const Argument
         if (has_samples && y < (int)a.height && x < (int)a.width) {
 #pragma unroll
             for (int k = 0; k < RUN; ++k) {
-                const real value = phi[first + k * PLANE], before = load_phi(a, z + k, y, x);
-                if (z + k < (int)a.depth) {
-                    store_staged(a, {z + k, y, x}, value);
-                    moving |= (fabs(value - before) > a.values[0]) << k;
-                }
+                moved[k] = phi[first + k * PLANE];
+                const bool far = fabs(moved[k] - load_phi(a, z + k, y, x)) > a.values[0];
+                moving |= (far & (z + k < (int)a.depth)) << k;
+            }
+#pragma unroll
+            for (int k = 0; k < RUN; ++k) {
+                if (z + k < (int)a.depth) store_staged(a, {z + k, y, x}, moved[k]);
             }
         }
         if (moving) {

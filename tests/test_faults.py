@@ -167,15 +167,15 @@ def test_the_stopping_rule_fires(name):
 
 
 def last_rows(far):
-    return Effects(sums=[far.at((2, 0))])
+    return Effects(sums=[far.at((8, 0))])
 
 
 @pytest.mark.parametrize("name", ["numba", pytest.param("emulated", marks=pytest.mark.emulated)])
 def test_offsets_pass_two_to_the_31(name, request):
     backend = request.getfixturevalue(name) if name == "emulated" else get_backend(name)
     # Pages that are never touched cost no memory.
-    far = backend.xp.zeros((3, 2**30 + 64), np.uint8)[:, :40]
-    far[2] = 5
+    far = backend.xp.zeros((9, 2**28 + 64), np.uint8)[:, :40]
+    far[8] = 5
     assert backend.read(backend.apply(last_rows, (1, 40), {"far": Field(far, (0, 0))})) == 200
 
 

@@ -20,6 +20,8 @@ class Layout(NamedTuple):
     dtype: np.dtype
     channels: int
     zoom: Shape
+    on_grid: bool
+    """Whether its extent is that of the grid."""
     fixed_point: bool
     packed: bool
     """Whether neighbours along the last axis are adjacent in memory."""
@@ -51,6 +53,7 @@ def layout(field: Field, shape: Shape, *, written: bool = False) -> Layout:
         array.dtype,
         array.shape[0] if array.ndim > ndim else 1,
         as_3d(field.zoom, 0) if field.zoom else (0, 0, 0),
+        field.zoom is None,
         field.fixed_point and array.dtype == FIXED,
         array.strides[-1] == array.itemsize,
         written,
@@ -70,7 +73,7 @@ def bind(
             values += argument
         elif isinstance(argument, Table):
             described.append((name, "table", len(arrays)))
-            layouts.append(layout(Field(argument.array), argument.array.shape))
+            layouts.append(layout(Field(argument.array, (0, 0, 0)), argument.array.shape))
             arrays.append(argument.array)
         elif isinstance(argument, Field) or hasattr(argument, "dtype"):
             field = argument if isinstance(argument, Field) else Field(argument)

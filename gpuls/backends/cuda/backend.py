@@ -7,13 +7,15 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from gpuls.backends.compiled import CompiledBackend, Launch
+from gpuls.backends.compiled import HEADER, CompiledBackend, Launch
 from gpuls.backends.cuda.source import Source, apply_source, kernel_text, sweep_source
 from gpuls.backends.interface import Array, Tally, Tiles
 from gpuls.backends.program import Program, Signature, StepSignature
 
 MOST_BLOCKS = 2**31 - 1
 LARGEST_ARGUMENT = 4096
+LONGEST_STRIDE = 2**29
+"""In samples along the first axis; in bytes it must fit 32 bits."""
 
 
 class Device(Protocol):
@@ -84,6 +86,9 @@ class CudaBackend(CompiledBackend):
         start = self._launcher(source)
 
         def run(launch: Launch) -> None:
+            strides = launch.words[HEADER + 2 :: 8]
+            if max(strides) >= LONGEST_STRIDE:
+                raise ValueError("a row or plane is too long for the CUDA kernels; transpose it")
             blocks = launch.grid.size
             # A list's length is known only on the device, and each block merges its bins once.
             if launch.tiles is not None or launch.bins is not None:

@@ -25,8 +25,8 @@ OPTIONS = ("--std=c++17", "--prec-div=false", "--prec-sqrt=false")
 RUN = 8
 EXTENTS = ("depth", "height", "width")
 SHARED_BINS = 4096
-LOADS_IN_FLIGHT = 48
-"""Unrolling a formula past this many loads only spills registers."""
+BYTES_PER_GROUP = 224
+"""Of values that a thread holds at once; more would only spill registers."""
 C_TYPES = {
     "bool": "unsigned char",
     "uint8": "unsigned char",
@@ -85,9 +85,11 @@ def _function(declaration: str, body: Iterable[str]) -> str:
     return "\n    ".join([f"__device__ __forceinline__ {declaration} {{", *body]) + "\n}\n"
 
 
-def _load(n: int, layout: Layout, place: str) -> str:
+def _load(n: int, layout: Layout, channel: int, place: str) -> str:
+    bounds = "a" if layout.on_grid else f"a.arrays[{n}]"
     flags = ", ".join(str(f).lower() for f in (layout.packed, layout.fixed_point, layout.written))
-    return f"load<{C_TYPES[layout.dtype.name]}, {flags}>(a.arrays[{n}], {place})"
+    place = f"nearest({bounds}, {place})"
+    return f"load<{C_TYPES[layout.dtype.name]}, {flags}>(a.arrays[{n}], {channel}, {place})"
 
 
 def _store(n: int, layout: Layout, channel: int, value: str) -> str:
@@ -111,22 +113,31 @@ def apply_source(signature: Signature, program: Program) -> Source:
         if kind == "load":
             channel, offset = rest
             place = ", ".join(_coordinate(layout, *pair) for pair in enumerate(offset))
-            return _load(n, layout, f"{channel}, {place}")
+            return _load(n, layout, channel, place)
         if kind == "inside":
             return f"within({_coordinate(layout, *rest)}, a.arrays[{n}].{EXTENTS[rest[0]]})"
-        return _load(n, layout, f"0, 0, 0, {rest[0] if kind == 'entry' else f'int(v{rest[0]})'}")
+        return _load(n, layout, 0, f"0, 0, {rest[0] if kind == 'entry' else f'int(v{rest[0]})'}")
 
     statements = program.trace.cpp(program.results, leaf)
-    effects = [_store(n, signature.layouts[n], c, f"v{node}") for n, c, node in program.stores]
+    effects = [f"results[{i}] = v{node};" for i, (*_, node) in enumerate(program.stores)]
     for row, node in enumerate(program.sums + program.maxima):
         effects.append(f"tally[{row}] = combine({row}, tally[{row}], v{node});")
     effects += [f"bins.add(v{index}, v{amount});" for index, amount in program.bins]
-    formula = _function(
-        "void formula(const Arguments& a, Place at, bool live, real* tally, const Bins& bins)",
-        [*statements, *(f"if (live) {effect}" for effect in effects)],
-    )
-    loads = sum("load<" in statement for statement in statements)
-    unroll = next(n for n in (8, 4, 2, 1) if n == 1 or n * loads <= LOADS_IN_FLIGHT)
+    stores = [
+        _store(n, signature.layouts[n], channel, f"results[{i}]")
+        for i, (n, channel, _) in enumerate(program.stores)
+    ]
+    functions = [
+        _function(
+            "void formula(const Arguments& a, Place at, real* results, real* tally,"
+            " const Bins& bins)",
+            [*statements, *effects],
+        ),
+        _function("void store_results(const Arguments& a, Place at, const real* results)", stores),
+    ]
+    loads = sum(program.trace.nodes[n][0] == "load" for n in program.trace.needed(program.results))
+    held = (loads + len(stores) + len(program.bins)) * np.dtype(signature.real).itemsize
+    group = next(n for n in (8, 4, 2, 1) if n == 1 or n * held <= BYTES_PER_GROUP)
     values = sum(len(detail) for _, kind, detail in signature.arguments if kind == "values")
     return _assemble(
         "apply.cu",
@@ -141,9 +152,10 @@ def apply_source(signature: Signature, program: Program) -> Source:
             "BINNED": int(bool(program.bins)),
             "SHARED_BINS": SHARED_BINS,
             "BIN_ONE": BIN_ONE,
-            "UNROLL": unroll,
+            "STORES": len(stores),
+            "GROUP": group,
         },
-        functions=[formula],
+        functions=functions,
     )
 
 
@@ -164,7 +176,7 @@ def sweep_source(signature: StepSignature) -> Source:
         return f"{'cells' if array == CELLS else 'phi'}[{dz} * PLANE + {dy} * PITCH + {dx}]"
 
     def loader(name: str, n: int) -> str:
-        value = _load(n, layouts[n], "0, z, y, x") if n < len(layouts) else "1"
+        value = _load(n, layouts[n], 0, "z, y, x") if n < len(layouts) else "1"
         return _function(
             f"real {name}(const Arguments& a, int z, int y, int x)", [f"return {value};"]
         )
