@@ -2,20 +2,47 @@
 // at a time, and leaves that tile's sums and maxima in its own slot, so no float is ever added in
 // an order that could vary.
 //
-// The prelude defines SUMS, MAXIMA, STORES, BINNED, SHARED_BINS, BIN_ONE and GROUP, and after this
-// text, the functions declared here.
+// The prelude defines SUMS, MAXIMA, STORES, BINNED, SHARED_BINS, BIN_ONE, GROUP and LEAST_BLOCKS,
+// and after this text, the functions declared here.
 
 constexpr int THREADS = TILE_Z / RUN * TILE_Y * TILE_X;
 constexpr int WARPS = THREADS / 32;
 constexpr int ROWS = SUMS + MAXIMA;
 
+// Bins add integers, so their sums do not depend on the order of threads. Shared memory has a native
+// atomic for 32 bits only, so there an amount is split in two halves that a tile cannot overflow.
 struct Bins {
-    unsigned long long* cells;
+    static constexpr int LOW_BITS = 15;
+    unsigned long long* far;
+    int (*near)[2];
     int length;
 
+    __device__ __forceinline__ bool are_near() const { return BINNED && length <= SHARED_BINS; }
+
     __device__ __forceinline__ void add(real index, real amount) const {
-        if (amount != 0) {
-            atomicAdd(cells + bounded(int(index), length), (unsigned long long)(i64)(amount * BIN_ONE));
+        const i64 units = amount * BIN_ONE;
+        const int bin = bounded(int(index), length);
+        const int high = units >> LOW_BITS, low = units & ((1 << LOW_BITS) - 1);
+        if (are_near()) {
+            if (high) atomicAdd(&near[bin][0], high);
+            if (low) atomicAdd(&near[bin][1], low);
+        } else if (units) {
+            atomicAdd(far + bin, (unsigned long long)units);
+        }
+    }
+
+    __device__ __forceinline__ void clear() const {
+        if (!are_near()) return;
+        for (int bin = threadIdx.x; bin < length; bin += THREADS) near[bin][0] = near[bin][1] = 0;
+        __syncthreads();
+    }
+
+    __device__ __forceinline__ void flush() const {
+        if (!are_near()) return;
+        __syncthreads();
+        for (int bin = threadIdx.x; bin < length; bin += THREADS) {
+            const i64 units = (i64)near[bin][0] * (1 << LOW_BITS) + near[bin][1];
+            if (units) atomicAdd(far + bin, (unsigned long long)units);
         }
     }
 };
@@ -62,19 +89,10 @@ __device__ __forceinline__ void record_tile(const Arguments& a, int tile, const 
     __syncthreads();
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, 512 / THREADS) KERNEL_NAME(const Arguments a) {
+extern "C" __global__ void __launch_bounds__(THREADS, LEAST_BLOCKS) KERNEL_NAME(const Arguments a) {
     const int count = a.listed ? *a.listed_count : tile_total(a);
-    if ((int)blockIdx.x >= count) return;
-
-    __shared__ unsigned long long near_bins[BINNED ? SHARED_BINS : 1];
-    unsigned long long* const far_bins = (unsigned long long*)a.extra[1];
-    const int bin_cells = a.extra[2];
-    const bool bins_are_near = BINNED && bin_cells <= SHARED_BINS;
-    if (bins_are_near) {
-        for (int i = threadIdx.x; i < bin_cells; i += THREADS) near_bins[i] = 0;
-        __syncthreads();
-    }
-    const Bins bins = {bins_are_near ? near_bins : far_bins, bin_cells};
+    __shared__ int near_bins[BINNED ? SHARED_BINS : 1][2];
+    const Bins bins = {(unsigned long long*)a.extra[1], near_bins, (int)a.extra[2]};
 
     for (int item = blockIdx.x; item < count; item += gridDim.x) {
         const int tile = a.listed ? a.listed[item] : item;
@@ -87,18 +105,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, 512 / THREADS) KERNEL_NAME
         real tally[ROWS + 1];
 #pragma unroll
         for (int row = 0; row < ROWS; ++row) tally[row] = row < SUMS ? real(0) : -infinity();
+        bins.clear();
         int k = 0;
 #pragma unroll 1
         for (; k + GROUP <= run; k += GROUP) take_group<GROUP>(a, {z + k, y, x}, tally, bins);
 #pragma unroll 1
         for (; GROUP > 1 && k < run; ++k) take_group<1>(a, {z + k, y, x}, tally, bins);
+        bins.flush();
         if (ROWS) record_tile(a, tile, tally);
-    }
-
-    if (bins_are_near) {
-        __syncthreads();
-        for (int i = threadIdx.x; i < bin_cells; i += THREADS) {
-            if (near_bins[i]) atomicAdd(far_bins + i, near_bins[i]);
-        }
     }
 }

@@ -29,7 +29,15 @@ def kernels(emulator_folder):
             return super().compile(text, name)
 
     backend = CudaBackend(Recording(emulator_folder))
-    for name in ("grey", "colour", "histogram", "masked", "volume", "seeded volume"):
+    for name in (
+        "grey",
+        "colour",
+        "many channels",
+        "histogram",
+        "masked",
+        "volume",
+        "seeded volume",
+    ):
         image, options, _ = CASES[name]
         gpuls.segment(image, **options, max_iterations=1, backend=backend)
     for dtype in (np.float32, np.float64):
@@ -103,6 +111,15 @@ def test_device_arrays_in_give_device_arrays_out(cuda):
     assert isinstance(
         gpuls.chan_vese(cuda.to_device(GREY), max_num_iter=2, backend=cuda), cuda.xp.ndarray
     )
+
+
+@pytest.mark.parametrize("shape", [(19, 30, 35), (3, 20, 400)], ids=str)
+def test_distances_in_a_volume_agree_with_the_hosts(cuda, shape):
+    image = phantoms.ball(shape, (1, 12, 20), 9)
+    options = {"spacing": (2.5, 1, 1.2), "backend": cuda}
+    on_card, on_host = (gpuls.segment(i, **options).phi for i in (cuda.to_device(image), image))
+    np.testing.assert_allclose(on_card.get(), on_host, atol=1.2)
+    assert np.abs(on_card.get() - on_host).mean() < 0.1
 
 
 @pytest.mark.emulated

@@ -54,6 +54,15 @@ def test_one_hot_pixel_changes_next_to_nothing(model, place, value):
     assert (clean != hot).mean() < 0.002
 
 
+@pytest.mark.parametrize("side", [128, 512])
+@pytest.mark.parametrize(("width", "value"), [(2, 20000), (4, 65535), (4, -1e5)])
+def test_a_cluster_of_hot_pixels_does_not_take_the_object(side, width, value):
+    truth = ball((side, side), (side / 2, side / 2), side / 4)
+    image = render(truth, 0.06) * 300 + 1000
+    image[4 : 4 + width, 4 : 4 + width] = value
+    assert dice(gpuls.segment(image).foreground, truth) > 0.98
+
+
 @models
 @pytest.mark.parametrize(
     "image",
@@ -133,6 +142,31 @@ def test_thin_structures_in_a_clean_image_survive(shape):
         else np.broadcast_to(ball(shape[1:], (20, 17), 1.5), shape)
     )
     assert dice(gpuls.segment(render(truth, 0.02)).foreground, truth) > 0.97
+
+
+@pytest.mark.parametrize("block", [(4, 4), (2, 128)])
+def test_a_pattern_finer_than_the_pyramid_is_found(block):
+    rows, columns = np.indices((128, 128))
+    truth = (rows // block[0] + columns // block[1]) % 2 == 0
+    assert dice_either_way(gpuls.segment(truth).foreground, truth) == 1
+
+
+@pytest.mark.parametrize("height", [1, 2])
+def test_a_thin_mask_is_enough(height):
+    truth, mask = ball((128, 128), (64, 64), 30), np.zeros((128, 128), bool)
+    mask[63 : 63 + height] = True
+    found = gpuls.segment(render(truth, 0.06), mask=mask).foreground
+    assert dice_either_way(found[mask], truth[mask]) > 0.97
+
+
+# One mean cannot stand for a background of two levels.
+@pytest.mark.parametrize("model", sorted(MODELS.keys() - {"mean"}))
+def test_scribbles_keep_the_fit_from_drifting_to_another_split(model):
+    core, ring = (ball((128, 128), (64, 64), radius) for radius in (18, 45))
+    image = np.random.default_rng(0).normal(np.where(core, 1, 0.7 * ring), 0.03)
+    seeds = np.zeros(image.shape, int)
+    seeds[60:68, 60:68], seeds[60:68, 92:100] = 1, 2
+    assert dice(gpuls.segment(image, seeds=seeds, model=model).foreground, core) > 0.97
 
 
 @models

@@ -67,7 +67,10 @@ class Segmentation:
 
     @cached_property
     def phi(self) -> Array:
-        """Signed distance to the foreground's boundary, positive inside, in `spacing` units."""
+        """Signed distance to the foreground's boundary, positive inside, in `spacing` units.
+
+        Masked-out samples are not foreground, so they make holes here and in the contours.
+        """
         return signed_distance(self._home, self._oriented(), self._spacing)
 
     def contours(self) -> list[np.ndarray]:
@@ -83,7 +86,10 @@ class Segmentation:
         return viz.mesh(self._home.to_host(self._oriented()), self._spacing)
 
     def overlay(self) -> np.ndarray:
-        """An RGB picture of the foreground on the image; for a volume, on three planes of it."""
+        """An RGB picture of the foreground on the image; for a volume, on three planes of it.
+
+        The image is not copied, so this shows it as it is now.
+        """
         from gpuls import viz
 
         home, image = self._home, self._image

@@ -129,6 +129,12 @@ class Backend(ABC):
         and so is the neighbouring tile if the sample lies on their common face.
         """
 
+    def nearest_zeros(self, array: Array, spacing: Sequence[float]) -> Array:
+        """For each sample, the indices (ndim, *shape) of the nearest one that is False."""
+        return self.ndimage.distance_transform_edt(
+            array, sampling=spacing, return_distances=False, return_indices=True
+        )
+
     def list_tiles(self, indices: np.ndarray) -> Tiles:
         """Tiles from their rising indices on the host."""
         return Tiles(indices, np.array([len(indices)]))

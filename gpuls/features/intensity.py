@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuls.backends.interface import Array, Backend, Field
-from gpuls.backends.tiling import Shape
 from gpuls.features.components import Basis, tractable
+from gpuls.features.ranges import real_type, survey
 from gpuls.formulas import intensity
 from gpuls.formulas.intensity import BULK, LAB_UNIT
 
@@ -42,35 +42,12 @@ class Features(NamedTuple):
     basis: Basis | None
 
 
-def _real_type(dtype: np.dtype) -> type:
-    return np.float32 if np.can_cast(dtype, np.float32) else np.float64
-
-
-def _survey(
-    backend: Backend, image: Array, mask: Array | None
-) -> tuple[float, np.ndarray, np.ndarray, float]:
-    """The number of samples that count, the channels' bottoms and tops, and their discord."""
-    shape, count = image.shape[1:], len(image)
-
-    def over(patch: Shape) -> np.ndarray:
-        arguments = {"image": Field(image, fixed_point=False), "mask": mask, "patch": patch}
-        tally = backend.apply(intensity.survey, shape, arguments, real=_real_type(image.dtype))
-        return backend.read(tally)
-
-    found = over((1, 2, 2)[-len(shape) :])
-    if not (found[1 : 1 + count] > -found[1 + count : -1]).any():
-        # Only isolated samples differ, or no patch is whole; so they are all there is to see.
-        found = over((1,) * len(shape))
-    ends = np.stack([found[1 : 1 + count], -found[1 + count : -1]])
-    return round(found[0]), ends.min(0), ends.max(0), found[-1]
-
-
 def _scaling(channels: tuple[int, ...], low: np.ndarray, high: np.ndarray, dtype: Any) -> Scaling:
     # Halved first, so that no sum of finite numbers overflows.
     centres, radii = low / 2 + high / 2, high / 2 - low / 2
     radii = np.where(radii > 1e-300, radii, max(radii.max(), 1e-300))
     extreme = radii.min() < 1e-30 or np.abs([low, high]).max() > 1e30
-    real = np.float64 if extreme else _real_type(dtype)
+    real = np.float64 if extreme else real_type(dtype)
     return Scaling(channels, centres.astype(real).astype(float), BULK / radii, real)
 
 
@@ -80,7 +57,7 @@ def intensity_features(backend: Backend, image: Array, mask: Array | None, kind:
         raise ValueError(f"features='lab' needs RGB, not {len(image)} channel(s); use 'raw'")
     image, basis = tractable(backend, image, mask)
     shape, count = image.shape[1:], len(image)
-    counted, low, high, discord = _survey(backend, image, mask)
+    counted, low, high, discord = survey(backend, image, mask)
     if counted == 0:
         raise ValueError("image has no finite sample" + ("" if mask is None else " inside mask"))
     if counted == image[0].size:
@@ -88,9 +65,7 @@ def intensity_features(backend: Backend, image: Array, mask: Array | None, kind:
     elif image.dtype.kind == "f":
         arguments = {"image": image, "mask": mask}
         mask = backend.xp.empty(shape, np.bool_)
-        backend.apply(
-            intensity.validity, shape, arguments, out=[mask], real=_real_type(image.dtype)
-        )
+        backend.apply(intensity.validity, shape, arguments, out=[mask], real=real_type(image.dtype))
 
     varying = tuple(np.flatnonzero(high > low).tolist()) or (0,)
     rgb = count == 3 or (count == 4 and 3 not in varying)

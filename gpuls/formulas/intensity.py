@@ -11,7 +11,6 @@ from gpuls.formulas.vocabulary import (
     Scalar,
     View,
     clamp,
-    corners,
     dot,
     every,
     greatest,
@@ -37,24 +36,21 @@ def _counts(image: View, mask: View | None, offset: Offset = ()) -> Scalar:
     return finite if mask is None else finite & (mask.at(offset) > 0)
 
 
-def survey(image: View, mask: View | None, patch: Offset) -> Effects:
+def survey(image: View, mask: View | None, patches: Sequence[Sequence[Offset]]) -> Effects:
     """The number of samples that count, and how the channels range.
 
-    Each channel's top and negated bottom are values that a whole patch reaches, so a hot pixel
-    does not set them. The last maximum is the largest difference between channels.
+    For each patch, the maxima hold each channel's top and then its negated bottom, as values that
+    the whole patch reaches. The last maximum is the largest difference between colours.
     """
-    offsets = corners(patch)
-    whole = every(_counts(image, mask, offset) for offset in offsets) & image.inside(offsets[-1])
-    channels = [[image.at(o, channel) for o in offsets] for channel in range(image.channels)]
-    ends = [*map(least, channels), *(-greatest(values) for values in channels)]
+    ends = []
+    for patch in patches:
+        whole = every(_counts(image, mask, offset) for offset in patch) & image.inside(patch[-1])
+        channels = [[image.at(o, channel) for o in patch] for channel in range(image.channels)]
+        reached = [*map(least, channels), *(-greatest(values) for values in channels)]
+        ends += [np.where(whole, end, -np.inf) for end in reached]
     counts, colour = _counts(image, mask), vector(image)[:3]
-    return Effects(
-        sums=[indicator(counts)],
-        maxima=[
-            *(np.where(whole, end, -np.inf) for end in ends),
-            np.where(counts, greatest(colour) - least(colour), 0),
-        ],
-    )
+    discord = np.where(counts, greatest(colour) - least(colour), 0)
+    return Effects(sums=[indicator(counts)], maxima=[*ends, discord])
 
 
 def validity(image: View, mask: View | None) -> Effects:

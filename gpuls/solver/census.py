@@ -12,6 +12,7 @@ from gpuls.formulas.thresholds import EXTRA, STEPS
 from gpuls.solver.levels import Level
 
 SAMPLED_BLOCKS = 2**13
+STANDARD_ERRORS = 3
 
 
 class Census(NamedTuple):
@@ -87,8 +88,7 @@ def take_census(levels: list[Level], probes: np.ndarray, limit: float = np.inf) 
             tiles=backend.list_tiles(importance.nonzero()[0]) if stands_for > 1 else None,
         )
         tallies.append(tally.bins)
-        per_pair = 1 / max(sum(length > 1 for length in level.shape), 1)
-        units = [level.block_samples] * level.dense + [1] + [level.block_samples * per_pair] * 2
+        units = [level.block_samples] * level.dense + [1] * EXTRA
         scales.append([unit * stands_for / BIN_ONE for unit in units])
 
     table = np.reshape(
@@ -100,8 +100,11 @@ def take_census(levels: list[Level], probes: np.ndarray, limit: float = np.inf) 
     sides = sides * np.array(scales)[:, None, None, None]
     counts = np.maximum(sides[..., 0], 1e-30)
     shares = counts / counts.sum(-1, keepdims=True)
-    together = np.stack([sides[..., 0, -2], sides[..., 1, -1]], -1) / counts
-    beyond_chance = (together - shares) / np.maximum(1 - shares, 1e-30)
+    pairs = np.maximum(sides[..., -1].sum(-1, keepdims=True), 1e-30)
+    together = np.stack([sides[..., 0, -2], sides[..., 1, -1]], -1) / (pairs * shares)
+    counted = pairs / np.array(scales)[:, -1, None, None, None] / BIN_ONE
+    chance = shares + STANDARD_ERRORS / np.sqrt(counted)
+    beyond_chance = (together - chance) / np.maximum(1 - shares, 1e-30)
     coherence = np.where(shares[..., 0] < 0.5, beyond_chance[..., 0], beyond_chance[..., 1])
     cuts = low[..., None] + step[..., None] * np.arange(1, STEPS)
     return Census(cuts, sides[..., :-EXTRA], sides[..., 0, -EXTRA], np.clip(coherence, 0, 1))

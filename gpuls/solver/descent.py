@@ -9,6 +9,7 @@ import numpy as np
 from gpuls.backends.interface import Array, Table
 from gpuls.formulas import regions
 from gpuls.formulas.curvature import Step
+from gpuls.models import RegionModel
 from gpuls.solver.band import ETA, Band
 from gpuls.solver.levels import Level
 from gpuls.solver.prices import separation
@@ -30,6 +31,8 @@ COARSE = Care(1, 1.2, 0.06)
 SLOWEST_PACE = 0.2
 PATIENCE = 8
 """Both tolerances grow by their own size every so many fits, so every run ends."""
+FEW_SEEDS = 20
+"""So few say more about noise than about their region."""
 STEP = Step()
 
 Observer = Callable[[Level, Array, int], bool]
@@ -68,6 +71,7 @@ class Descent:
     nu: float
     max_iterations: int | None = None
     observe: Observer | None = None
+    seed_totals: dict[RegionModel, np.ndarray] = field(default_factory=dict)
     iterations: int = 0
     stopped: bool = False
     """Whether the observer ended the run."""
@@ -107,7 +111,7 @@ class Descent:
         while not self.interrupted:
             # A region that has vanished keeps its last fit: a finer level may bring it back.
             if is_split(totals):
-                inside, outside = level.model.fit(totals, level.channels)
+                inside, outside = level.model.fit(self._anchored(level, totals), level.channels)
                 self._difference = outside - inside
             if self._difference is None:
                 break
@@ -129,6 +133,13 @@ class Descent:
             totals = band.totals()
             fits += 1
         return totals
+
+    def _anchored(self, level: Level, totals: np.ndarray) -> np.ndarray:
+        """Many seeds weigh as much as their whole region, or its fit would drift away from them."""
+        seeds = self.seed_totals.get(level.model)
+        return (
+            totals if seeds is None else totals + seeds * totals[:, :1] / (seeds[:, :1] + FEW_SEEDS)
+        )
 
     def _round(self, band: Band, tolerance: float, eta: float) -> None:
         if self.interrupted:

@@ -41,9 +41,7 @@ def signed_distance(backend: Backend, phi: Array, spacing: Sequence[float]) -> A
         return xp.where(inside, np.float32(np.inf), np.float32(-np.inf))
 
     # Each sample beside the boundary knows its foot on it. The others use the nearest such foot.
-    nearest = backend.ndimage.distance_transform_edt(
-        steepness == 0, sampling=sides, return_distances=False, return_indices=True
-    )
+    nearest = backend.nearest_zeros(steepness == 0, sides)
     index, squared = tuple(nearest), xp.zeros_like(phi)
     for axis, (slope, side) in enumerate(zip(slopes, sides, strict=True)):
         own = xp.arange(phi.shape[axis], dtype=np.int32).reshape(-1, *(1,) * (phi.ndim - axis - 1))

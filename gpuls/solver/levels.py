@@ -96,6 +96,11 @@ class Level:
         tally = self.backend.apply(regions.region_sums, self.shape, arguments, bins=2 * self.bins)
         return self.read_totals(tally, 2)
 
+    def marked_totals(self, marks: Array) -> tuple[np.ndarray, np.ndarray]:
+        """The totals of the samples marked 1 and of those marked -1; then those of all samples."""
+        (inside, rest), (outside, _) = self.totals(marks), self.totals(-marks)
+        return np.stack([inside, outside]), inside + rest
+
     def boundary(self, phi: Array) -> float:
         arguments = {"phi": phi, "weights": self.cell_weights, "reach": self.reach}
         tally = self.backend.apply(boundary.boundary_size, self.shape, arguments)

@@ -27,18 +27,21 @@ def pattern_level_set(level: Level, name: str) -> Array:
     return level.backend.to_device(repeated)
 
 
-def guided_threshold(levels: list[Level], guide: Array) -> Threshold | None:
-    """The best threshold of the likelihood ratio between the samples marked 1 and -1."""
+def guided_threshold(levels: list[Level], guide: Array, *, pure: bool) -> Threshold | None:
+    """The best threshold of the likelihood ratio between the samples marked 1 and -1.
+
+    Seeds are `pure` samples of their regions. A rough start is not, so its ratio is only a hint.
+    """
     finest = levels[0]
-    (inside, rest), (outside, _) = finest.totals(guide), finest.totals(-guide)
-    marked = np.stack([inside, outside])
+    marked, whole = finest.marked_totals(guide)
     if not is_split(marked):
         return None
     # A trace of the whole image keeps the fit of a single seed from being arbitrarily sharp.
     # Beyond that the marks are trusted as if there were as many of them as samples.
-    whole = inside + rest
     fits = finest.model.fit(marked / marked[:, :1] * whole[0] + 0.03 * whole, finest.channels)
-    return best_threshold(levels, fits[1:] - fits[:1], near_zero=True)
+    ratio = fits[1:] - fits[:1]
+    trusted = best_threshold(levels, ratio, "zero") if pure else None
+    return trusted or best_threshold(levels, ratio, "near")
 
 
 def _at_full_resolution(levels: list[Level], phi: Array) -> Array:

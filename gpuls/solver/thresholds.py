@@ -5,7 +5,7 @@ on fine levels. But at the right scale, some threshold of some probe is close to
 pass over a sample of a level's tiles gives the energy of all its thresholds at once.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from gpuls.formulas import thresholds
 from gpuls.solver.census import take_census
 from gpuls.solver.levels import Level
 from gpuls.solver.prices import description_length
+
+Freedom = Literal["any", "near", "zero"]
 
 LEAST_GAIN = 3.0
 """In nats; chance gives less."""
@@ -52,26 +54,39 @@ def _keep_nearest_peak(gains: np.ndarray, start: int) -> None:
 
 
 def best_threshold(
-    levels: list[Level], probes: np.ndarray, *, near_zero: bool = False
+    levels: list[Level], probes: np.ndarray, freedom: Freedom = "any"
 ) -> Threshold | None:
     """The start of lowest energy, or None if none beats one region.
 
-    With `near_zero` the probes are log-likelihood ratios, and the threshold is the local optimum
-    that is reached from a ratio of zero.
+    Unless `freedom` is "any", the probes are log-likelihood ratios. The threshold is then "zero",
+    and only the scale is chosen, or else the optimum that is "near" zero.
     """
-    first = 0 if levels[0].size <= SEARCH_FULL_RESOLUTION_UP_TO else 1
-    searched = levels[first:]
-    census = take_census(searched, probes, CERTAIN if near_zero else np.inf)
+    if levels[0].size <= SEARCH_FULL_RESOLUTION_UP_TO:
+        return _best_among(levels, 0, probes, freedom)
+    # Full resolution is dear, and has more to offer only where blocks hide all the structure.
+    return _best_among(levels[1:], 1, probes, freedom) or _best_among(
+        levels[:1], 0, probes, freedom
+    )
+
+
+def _best_among(
+    searched: list[Level], first: int, probes: np.ndarray, freedom: Freedom
+) -> Threshold | None:
+    census = take_census(searched, probes, np.inf if freedom == "any" else CERTAIN)
     samples = census.totals[..., 0]
     blocks = samples.sum(-1) / np.array([level.block_samples for level in searched])[:, None, None]
-    gains = levels[0].model.merit(census.totals, levels[0].channels)
+    gains = searched[0].model.merit(census.totals, searched[0].channels)
     gains -= description_length(blocks, census.boundary)
     # Noise that is not Gaussian, such as photon counts or outliers, fits two Gaussians far better
     # than one. But that split is scattered, and a region is not.
     gains *= census.coherence**2
-    if near_zero:
+    if freedom != "any":
         for row in np.ndindex(gains.shape[:2]):
-            _keep_nearest_peak(gains[row], int(np.abs(census.cuts[row]).argmin()))
+            zero = int(np.abs(census.cuts[row]).argmin())
+            if freedom == "near":
+                _keep_nearest_peak(gains[row], zero)
+            else:
+                gains[row][:zero] = gains[row][zero + 1 :] = -np.inf
     if not gains.max() > LEAST_GAIN:
         return None
 

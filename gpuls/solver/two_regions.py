@@ -33,14 +33,17 @@ def split(
     """The best partition found. With a guide, its inside is the object."""
     guide = given.guide
     levels = build_pyramid(replace(finest, model=finest.model.coarse))
-    found = None if guide is None else guided_threshold(levels, guide)
+    found = None if guide is None else guided_threshold(levels, guide, pure=given.start is None)
     found = found or best_threshold(levels, default_probes(levels[-1]))
     if nu is None:
         nu = smoothness * natural_nu(finest, levels, found)
     start = choose_start(levels, found, nu, given.start, guide)
+    descent, ends = Descent(nu, max_iterations, observe), []
+    if finest.pins is not None:
+        for model, level in {level.model: level for level in (levels[0], finest)}.items():
+            descent.seed_totals[model] = level.marked_totals(finest.pins)[0]
     levels[0] = finest
 
-    descent, ends = Descent(nu, max_iterations, observe), []
     if pattern and guide is None:
         # Both regions of a pattern look alike, so at first any smoothing would erase it.
         upper = levels[: max(len(levels) - 2, 1)]

@@ -14,7 +14,7 @@ from gpuls.backends.cpu.scaffold import Source
 from gpuls.backends.cpu.store import compile_kernel
 from gpuls.backends.cpu.sweep_source import sweep_source
 from gpuls.backends.cpu.workers import work_together
-from gpuls.backends.interface import Array
+from gpuls.backends.interface import Array, BackendError
 from gpuls.backends.program import Program, Signature, StepSignature
 from gpuls.backends.tiling import runs
 
@@ -33,6 +33,8 @@ class NumbaBackend(CompiledBackend):
     name = "numba"
 
     def __init__(self, threads: int | None = None) -> None:
+        if numba.config.DISABLE_JIT:
+            raise BackendError("NUMBA_DISABLE_JIT is set")
         super().__init__()
         self.threads = threads or numba.config.NUMBA_NUM_THREADS
 

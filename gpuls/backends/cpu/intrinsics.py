@@ -62,11 +62,10 @@ def rsqrt(typing: Any, value: Any) -> Any:
         root = builder.call(sqrt, [rounded], fastmath=("fast",))
         result = builder.fdiv(single(1), root, flags=("fast",))
         if value == types.float64:
-            result = builder.fpext(result, exact.type)
-            excess = builder.fmul(
-                builder.fmul(exact, exact.type(0.5)), builder.fmul(result, result)
-            )
-            result = builder.fmul(result, builder.fsub(exact.type(1.5), excess))
+            result, half = builder.fpext(result, exact.type), builder.fmul(exact, exact.type(0.5))
+            for _ in range(2):
+                excess = builder.fmul(half, builder.fmul(result, result))
+                result = builder.fmul(result, builder.fsub(exact.type(1.5), excess))
         return result
 
     return value(value), generate

@@ -10,9 +10,11 @@ import numpy as np
 from gpuls.backends.compiled import HEADER, CompiledBackend, Launch
 from gpuls.backends.cuda.source import Source, apply_source, kernel_text, sweep_source
 from gpuls.backends.interface import Array, Tally, Tiles
+from gpuls.backends.numpy_backend import NumpyBackend
 from gpuls.backends.program import Program, Signature, StepSignature
 
 MOST_BLOCKS = 2**31 - 1
+MOST_PADDING, HARMLESS_CUBE = 3, 2**25
 LARGEST_ARGUMENT = 4096
 LONGEST_STRIDE = 2**29
 """In samples along the first axis; in bytes it must fit 32 bits."""
@@ -90,8 +92,8 @@ class CudaBackend(CompiledBackend):
             if max(strides) >= LONGEST_STRIDE:
                 raise ValueError("a row or plane is too long for the CUDA kernels; transpose it")
             blocks = launch.grid.size
-            # A list's length is known only on the device, and each block merges its bins once.
-            if launch.tiles is not None or launch.bins is not None:
+            # A list's length is known only on the device.
+            if launch.tiles is not None:
                 blocks = min(blocks, self.device.resident_blocks)
             start(blocks, launch.words + launch.values)
 
@@ -110,6 +112,12 @@ class CudaBackend(CompiledBackend):
     @cached_property
     def _fold(self) -> Callable[..., None]:
         return self._launcher(Source("fold", kernel_text("fold.cu"), 1024, "=4q"))
+
+    def nearest_zeros(self, array: Array, spacing: Sequence[float]) -> Array:
+        # CuPy pads to a cube of the longest side, which for a thin stack may fit no card.
+        if max(array.shape) ** array.ndim > max(MOST_PADDING * array.size, HARMLESS_CUBE):
+            return self.to_device(NumpyBackend().nearest_zeros(self.to_host(array), spacing))
+        return super().nearest_zeros(array, spacing)
 
     def list_tiles(self, indices: np.ndarray) -> Tiles:
         both = self.to_device(np.concatenate([[len(indices)], indices]).astype(np.int32))

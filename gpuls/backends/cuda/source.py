@@ -138,6 +138,9 @@ def apply_source(signature: Signature, program: Program) -> Source:
     loads = sum(program.trace.nodes[n][0] == "load" for n in program.trace.needed(program.results))
     held = (loads + len(stores) + len(program.bins)) * np.dtype(signature.real).itemsize
     group = next(n for n in (8, 4, 2, 1) if n == 1 or n * held <= BYTES_PER_GROUP)
+    threads = prod(TILE[signature.ndim]) // RUN
+    # 512 threads to a multiprocessor leave each 128 registers; a larger formula gets them all.
+    roomy = loads + len(program.sums) > 64
     values = sum(len(detail) for _, kind, detail in signature.arguments if kind == "values")
     return _assemble(
         "apply.cu",
@@ -145,7 +148,7 @@ def apply_source(signature: Signature, program: Program) -> Source:
         signature,
         real=signature.real,
         values=values,
-        threads=prod(TILE[signature.ndim]) // RUN,
+        threads=threads,
         constants={
             "SUMS": len(program.sums),
             "MAXIMA": len(program.maxima),
@@ -153,6 +156,7 @@ def apply_source(signature: Signature, program: Program) -> Source:
             "SHARED_BINS": SHARED_BINS,
             "BIN_ONE": BIN_ONE,
             "STORES": len(stores),
+            "LEAST_BLOCKS": 1 if roomy else 512 // threads,
             "GROUP": group,
         },
         functions=functions,
