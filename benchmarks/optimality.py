@@ -45,7 +45,7 @@ def shortfall(width, noise, nu):
     force = data / FIXED_ONE * 2 * MEAN / model.deviation**2
 
     def saving(inside):
-        boundary = level.boundary(inside.astype(np.int16))
+        boundary = level.outline(inside.astype(np.int16)).boundary
         return force[inside].sum() - nu * boundary - max(force.sum(), 0)
 
     return 1 - saving(split(level, nu=nu).partition.phi > 0) / saving(graph_cut(force, nu))

@@ -7,7 +7,7 @@ typedef long long i64;
 constexpr int RUN = 8;
 constexpr unsigned WHOLE_WARP = 0xffffffffu;
 
-// Mirrors describe_array in gpuls/backends/program.py.
+// An address, then a Description from gpuls/backends/program.py.
 struct Array {
     i64 address, stride_channel, stride_z, stride_y, stride_x, depth, height, width;
 };

@@ -20,7 +20,7 @@ from gpuls.formulas.vocabulary import along, square, total
 from gpuls.models import MODELS
 from gpuls.solver.band import Band
 from gpuls.solver.descent import STEP, set_force
-from gpuls.solver.levels import build_pyramid
+from gpuls.solver.levels import extend
 from tests.cases import level_of
 from tests.conftest import need_module
 
@@ -144,18 +144,18 @@ def test_incremental_totals_equal_recomputed_ones(backend, name, shape):
     mask = np.random.default_rng(0).random(shape) > 0.1
     level = level_of(backend, values, MODELS[name], mask)
     band = Band(level, backend.to_device(np.roll(inside, 3, -1).astype(np.int16)), STEP)
-    first = band.totals()
+    first = band.look()[0]
     weights = level.model.fit(first, 2)
     set_force(band, weights[1] - weights[0], 0.3)
     for _ in range(3):
         band.advance(4, 0.1)
-    assert abs(band.totals() - first)[0, 0] > 20
-    np.testing.assert_allclose(band.totals(), level.totals(band.phi), atol=2e-3)
+    assert abs(band.look()[0] - first)[0, 0] > 20
+    np.testing.assert_allclose(band.look()[0], level.totals(band.phi), atol=2e-3)
 
 
 @pytest.mark.parametrize("shape", [(131, 203), (9, 70, 45)], ids=str)
 def test_every_level_holds_the_same_totals(backend, shape):
-    levels = build_pyramid(level_of(backend, two_populations(2, shape)[0], MODELS["gaussian"]))
+    levels = extend([level_of(backend, two_populations(2, shape)[0], MODELS["gaussian"])])
     totals = [level.totals(backend.xp.ones(level.shape, np.int16))[0] for level in levels]
     assert len(levels) >= 3
     np.testing.assert_allclose(totals, [totals[0]] * len(levels), rtol=1e-4, atol=1e-2)

@@ -126,12 +126,12 @@ def test_distances_in_a_volume_agree_with_the_hosts(cuda, shape):
 def test_a_run_on_device_data_seldom_waits_and_copies_no_image(emulated):
     from tests.emulation.arrays import traffic
 
-    image = emulated.to_device(phantoms.render(phantoms.blobs((256, 256), 60), 0.15))
+    image = emulated.to_device(phantoms.render(phantoms.blobs((384, 384), 120), 0.15))
     rounds = []
     traffic.clear()
     gpuls.segment(image, backend=emulated, callback=lambda _: rounds.append(traffic["syncs"]))
-    # The host looks at the totals and the tile count between fits, and at nothing within a round.
-    assert np.diff(rounds[:-1]).max() <= 2
+    # The host looks at the totals and the tiles between fits, and at nothing within a round.
+    assert np.diff(rounds[:-1]).max() == 1
     assert np.diff(rounds[:-1]).min() == 0
     assert traffic["syncs"] < 30
     assert traffic["bytes_to_host"] < image.size / 2
@@ -139,7 +139,7 @@ def test_a_run_on_device_data_seldom_waits_and_copies_no_image(emulated):
     traffic.clear()
     gpuls.chan_vese(image[:40, :40], max_num_iter=64, tol=0, backend=emulated)
     assert traffic["syncs"] <= 6
-    assert traffic["launches"] == 2 * 65
+    assert traffic["launches"] == 2 * 65 + 1
 
 
 @pytest.mark.gpu

@@ -24,7 +24,7 @@ def signed(inside):
 def evolve(level, inside, step, rounds, nu=1.5):
     band = Band(level, level.backend.to_device(signed(inside)), step)
     for _ in range(rounds):
-        weights = MODEL.fit(band.totals(), 1)
+        weights = MODEL.fit(band.look()[0], 1)
         set_force(band, weights[1] - weights[0], nu)
         band.advance(8, 0.2)
     return level.backend.to_host(band.phi) > 0

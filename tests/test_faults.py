@@ -179,6 +179,14 @@ def test_tiny_seeds_hold_even_against_the_data(model):
     assert dice(result.foreground, PLANE) > 0.96
 
 
+@pytest.mark.parametrize("points", [[(90, 110)], [(90, 110), (10, 10)]])
+def test_a_click_on_a_noisy_sample_still_finds_the_object(points):
+    truth = ball((200, 200), (90, 110), 40)
+    for seed in range(20):
+        result = gpuls.segment(render(truth, 0.3, seed=seed), seeds=seeds_at(truth.shape, *points))
+        assert dice(result.foreground, truth) > 0.95
+
+
 @pytest.mark.parametrize("points", [[(10, 10)], [(10, 10), (30, 30)]])
 def test_seeds_hold_on_a_constant_image(points):
     seeds = seeds_at((40, 40), *points)

@@ -11,6 +11,7 @@ from gpuls.api.options import check_choice
 from gpuls.backends import Backend
 from gpuls.backends.interface import Array
 from gpuls.backends.tiling import Shape
+from gpuls.features.ranges import plain_range
 from gpuls.solver.dense import iterate_chan_vese
 
 
@@ -97,11 +98,11 @@ def chan_vese(
             raise ValueError(f"init_level_set has shape {phi.shape}, but image has {grey.shape}")
         if not bool(worker.xp.isfinite(phi).all()):
             raise ValueError("init_level_set must be finite")
-    low, high = real(float(grey.min())), real(float(grey.max()))
-    if not isfinite(float(high) - float(low)):
+    counted, low, high = plain_range(worker, grey)
+    if counted < grey.size or not isfinite(high - low):
         raise ValueError("image holds NaN or infinity; gpuls.segment leaves such samples out")
-    grey = grey.astype(real, copy=False) - low
-    grey /= (high - low) or 1
+    grey = grey.astype(real, copy=False) - real(low)
+    grey /= (real(high) - real(low)) or 1
 
     phi, energies = iterate_chan_vese(
         worker,

@@ -5,20 +5,11 @@ import numpy as np
 from gpuls.api.result import Region
 from gpuls.backends.interface import Array
 from gpuls.features.intensity import Features
-from gpuls.formulas import boundary, labels
+from gpuls.formulas import labels
 from gpuls.models.gaussian import Gaussian, moments
 from gpuls.solver.descent import is_split
 from gpuls.solver.levels import Level
 from gpuls.solver.partition import Partition
-
-
-def _outside_leads(level: Level, phi: Array) -> float:
-    """By how much the outside's share of the border passes the inside's."""
-    faces = [(count > 1) / size for count, size in zip(level.shape, level.spacing, strict=True)]
-    arguments = {"phi": phi, "mask": level.mask, "faces": faces}
-    backend = level.backend
-    inside, outside = backend.read(backend.apply(boundary.border_shares, level.shape, arguments))
-    return float(np.round((outside - inside) / max(outside + inside, 1e-30), 5))
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -55,7 +46,8 @@ def label_regions(
 
     if not is_split(partition.totals):
         return painted, paint([1, 1] if level.pins is None else [1, 2])
-    lead = 1 if guided else _outside_leads(level, phi)
+    _, inside, outside = partition.outline
+    lead = 1 if guided else round((outside - inside) / max(outside + inside, 1e-30), 5)
     regions = paint([1, 2] if lead >= 0 else [2, 1])
     if lead == 0 and regions[0].mean.sum() < regions[1].mean.sum():
         regions = paint([2, 1])

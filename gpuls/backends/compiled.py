@@ -1,23 +1,23 @@
 """What the two compiling backends share: tracing once, and the words that a kernel is handed.
 
-A kernel reads `HEADER` 64-bit words, then eight for each array (see `describe_array`).
+A kernel reads `HEADER` 64-bit words, then each array's address and `Description`.
 """
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpuls.backends.interface import Array, Backend, Formula, Tally, Tiles
 from gpuls.backends.program import (
+    Description,
     Program,
     Signature,
     StepSignature,
     bind,
-    bind_step,
-    describe_array,
+    inspect,
     trace_formula,
 )
 from gpuls.backends.tiling import Shape, Tiling, as_3d, tiling
@@ -58,15 +58,22 @@ class CompiledBackend(Backend):
         return self.compile_apply(signature, program), rows, len(program.sums), bool(program.bins)
 
     def _words(
-        self, grid: Tiling, tiles: Tiles | None, extra: Sequence[int], arrays: Sequence[Array]
+        self,
+        grid: Tiling,
+        tiles: Tiles | None,
+        extra: Sequence[int],
+        arrays: Sequence[Array],
+        descriptions: Sequence[Description],
     ) -> list[int]:
-        listed = (self.address(tiles.indices), self.address(tiles.count)) if tiles else (0, 0)
+        address = self.address
+        listed = (address(tiles.indices), address(tiles.count)) if tiles else (0, 0)
         words = [*as_3d(grid.shape, 1), *as_3d(grid.counts, 1), *listed, *extra]
-        for array in arrays:
-            words += describe_array(array, self.address(array), len(grid.shape))
+        for array, description in zip(arrays, descriptions, strict=True):
+            words.append(address(array))
+            words += description
         return words
 
-    def apply(
+    def prepare(
         self,
         formula: Formula,
         shape: Shape,
@@ -77,7 +84,7 @@ class CompiledBackend(Backend):
         tiles: Tiles | None = None,
         onto: Tally | None = None,
         real: type = np.float32,
-    ) -> Tally:
+    ) -> tuple[Callable[[], None], Tally]:
         call, grid = bind(formula, shape, arguments, out, real), tiling(shape)
         kernel, rows, sums, uses_bins = self._formula(call.signature)
         tally = onto or self.new_tally(rows, sums, grid.size, bins, clear=bool(tiles))
@@ -85,9 +92,9 @@ class CompiledBackend(Backend):
             raise ValueError(f"the tally does not fit the effects of {formula.__name__}")
         binned = (0, 0) if tally.bins is None else (self.address(tally.bins), len(tally.bins))
         extra = (self.address(tally.per_tile), *binned, tiles is not None)
-        words = self._words(grid, tiles, extra, call.arrays)
-        kernel(Launch(words, call.values, grid, tiles, tally.bins, (call.arrays, tally)))
-        return tally
+        words = self._words(grid, tiles, extra, call.arrays, call.descriptions)
+        launch = Launch(words, call.values, grid, tiles, tally.bins, (call.arrays, tally))
+        return partial(kernel, launch), tally
 
     def sweep(
         self,
@@ -107,7 +114,7 @@ class CompiledBackend(Backend):
         grid = tiling(phi.shape)
         if awake.shape != (grid.size,) or awake.dtype != np.float64:
             raise ValueError("awake must hold one float64 for each tile")
-        words = self._words(grid, tiles, (self.address(awake), sweeps, 0, 0), arrays)
-        self._step(bind_step(step, arrays, len(values)))(
-            Launch(words, [tolerance, *values], grid, tiles, None, (arrays, awake))
-        )
+        layouts, descriptions = zip(*(inspect(array, grid.shape) for array in arrays), strict=True)
+        words = self._words(grid, tiles, (self.address(awake), sweeps, 0, 0), arrays, descriptions)
+        kernel = self._step(StepSignature(step, phi.ndim, len(values), layouts))
+        kernel(Launch(words, [tolerance, *values], grid, tiles, None, (arrays, awake)))

@@ -59,6 +59,12 @@ class Tally(NamedTuple):
     """int64, in units of `1 / BIN_ONE`."""
 
 
+def fold_on_host(per_tile: np.ndarray, sums: int, out: np.ndarray) -> np.ndarray:
+    per_tile[:sums].sum(axis=1, out=out[:sums])
+    per_tile[sums:].max(axis=1, out=out[sums:])
+    return out
+
+
 class Backend(ABC):
     name: str
     xp: Any = np
@@ -81,12 +87,16 @@ class Backend(ABC):
     def to_host(self, array: Array) -> np.ndarray:
         return array
 
-    def to_host_together(self, arrays: Sequence[Array]) -> list[np.ndarray]:
-        """Arrays of one type, for the price of one wait."""
-        return list(arrays)
+    def apply(
+        self, formula: Formula, shape: Shape, arguments: dict[str, Any], **options: Any
+    ) -> Tally:
+        """Run what `prepare` gives, once."""
+        run, tally = self.prepare(formula, shape, arguments, **options)
+        run()
+        return tally
 
     @abstractmethod
-    def apply(
+    def prepare(
         self,
         formula: Formula,
         shape: Shape,
@@ -97,14 +107,14 @@ class Backend(ABC):
         tiles: Tiles | None = None,
         onto: Tally | None = None,
         real: type = np.float32,
-    ) -> Tally:
-        """Evaluate `formula(**arguments)` at every sample of a grid, or of the listed tiles.
+    ) -> tuple[Callable[[], None], Tally]:
+        """A function that evaluates `formula(**arguments)` over a grid, and the tally it fills.
 
         An array or a `Field` reaches the formula as a `View`, a list as numbers that may change
         from call to call, and a `Table` as something to index. Any other argument must be
         hashable, and is compiled in. An output may also be an input that is read without offsets.
 
-        With `tiles`, sums and bins are added to those in `onto`, an earlier result.
+        Bins are added to what the tally holds. So are sums where `tiles` limits the work to a list.
         """
 
     @abstractmethod
@@ -145,17 +155,13 @@ class Backend(ABC):
         awake[:] = 0
         return self.list_tiles(indices)
 
-    def fold(self, tally: Tally, out: Array | None = None) -> Array:
-        """The sums and then the maxima over all tiles, in a fixed order, left on the device."""
-        if out is None:
-            out = np.empty(len(tally.per_tile))
-        tally.per_tile[: tally.sums].sum(axis=1, out=out[: tally.sums])
-        tally.per_tile[tally.sums :].max(axis=1, out=out[tally.sums :])
-        return out
+    def fold(self, tally: Tally, out: Array) -> None:
+        """Leave in `out` the sums and then the maxima over all tiles, taken in a fixed order."""
+        fold_on_host(tally.per_tile, tally.sums, out)
 
     def read(self, tally: Tally) -> np.ndarray:
         """What `fold` gives, on the host."""
-        return self.to_host(self.fold(tally))
+        return fold_on_host(self.to_host(tally.per_tile), tally.sums, np.empty(len(tally.per_tile)))
 
     def read_bins(self, tally: Tally) -> np.ndarray:
         return self.to_host(tally.bins) / BIN_ONE

@@ -1,6 +1,7 @@
 """Runs formulas directly on NumPy arrays: the fallback, and the reference for the others."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -93,6 +94,7 @@ def _box(grid: Tiling, first: int, count: int) -> Box:
     )
 
 
+@np.errstate(all="ignore")
 def _evaluate(call: Call, box: Box) -> Effects:
     real = call.signature.real
     arguments: dict[str, Any] = {}
@@ -115,15 +117,39 @@ def _add_bins(bins: np.ndarray, effects: Effects, extent: Shape) -> None:
         bins += np.bincount(index, units, len(bins)).astype(np.int64)
 
 
+# As in a kernel, both sides of an `np.where` are evaluated, and one may hold NaN.
+@np.errstate(all="ignore")
+def _run(call: Call, grid: Tiling, tiles: Tiles | None, tally: Tally) -> None:
+    shape, out = grid.shape, call.arrays[len(call.arrays) - call.signature.outputs :]
+    across = tuple(range(len(shape) - 1))
+    if tiles is None:
+        tally.per_tile[:] = 0
+    for first, count in runs(grid, tiles.indices if tiles else None).tolist():
+        box = _box(grid, first, count)
+        extent = tuple(span.stop - span.start for span in box)
+        effects = _evaluate(call, box)
+        for array, values in zip(out, effects.fields, strict=True):
+            channels = array if array.ndim > len(shape) else array[None]
+            for channel, value in zip(channels, values, strict=True):
+                channel[box] = _encode(value, array.dtype)
+        edges = np.arange(0, extent[-1], grid.tile[-1])
+        per_tile = tally.per_tile[:, first : first + count]
+        for row, value in enumerate(effects.sums):
+            lines = np.broadcast_to(value, extent).sum(across, dtype=np.float64)
+            per_tile[row] += np.add.reduceat(lines, edges)
+        for row, value in enumerate(effects.maxima, tally.sums):
+            per_tile[row] = np.maximum.reduceat(np.broadcast_to(value, extent).max(across), edges)
+        if tally.bins is not None:
+            _add_bins(tally.bins, effects, extent)
+
+
 class NumpyBackend(Backend):
     name = "numpy"
 
     def describe(self) -> str:
         return f"NumPy {np.__version__}, one core"
 
-    # As in a kernel, both sides of an `np.where` are evaluated, and one may hold NaN.
-    @np.errstate(all="ignore")
-    def apply(
+    def prepare(
         self,
         formula: Formula,
         shape: Shape,
@@ -134,34 +160,14 @@ class NumpyBackend(Backend):
         tiles: Tiles | None = None,
         onto: Tally | None = None,
         real: type = np.float32,
-    ) -> Tally:
+    ) -> tuple[Callable[[], None], Tally]:
         call, grid = bind(formula, shape, arguments, out, real), tiling(shape)
         tally = onto
         if tally is None:
             one = _evaluate(call, (slice(0, 1),) * len(shape))
             rows = len(one.sums) + len(one.maxima)
             tally = self.new_tally(rows, len(one.sums), grid.size, bins, clear=True)
-        across = tuple(range(len(shape) - 1))
-        for first, count in runs(grid, tiles.indices if tiles else None).tolist():
-            box = _box(grid, first, count)
-            extent = tuple(span.stop - span.start for span in box)
-            effects = _evaluate(call, box)
-            for array, values in zip(out, effects.fields, strict=True):
-                channels = array if array.ndim > len(shape) else array[None]
-                for channel, value in zip(channels, values, strict=True):
-                    channel[box] = _encode(value, array.dtype)
-            edges = np.arange(0, extent[-1], grid.tile[-1])
-            per_tile = tally.per_tile[:, first : first + count]
-            for row, value in enumerate(effects.sums):
-                lines = np.broadcast_to(value, extent).sum(across, dtype=np.float64)
-                per_tile[row] += np.add.reduceat(lines, edges)
-            for row, value in enumerate(effects.maxima, tally.sums):
-                per_tile[row] = np.maximum.reduceat(
-                    np.broadcast_to(value, extent).max(across), edges
-                )
-            if tally.bins is not None:
-                _add_bins(tally.bins, effects, extent)
-        return tally
+        return partial(_run, call, grid, tiles, tally), tally
 
     def sweep(
         self,

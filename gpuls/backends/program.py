@@ -1,6 +1,7 @@
 """Turns a call of `apply` or `sweep` into what is compiled once and what changes per launch."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,66 +40,83 @@ class Signature(NamedTuple):
     """The last so many arrays are outputs."""
 
 
+Description = tuple[int, ...]
+"""Strides in elements (channel, z, y, x) and extent (z, y, x), as kernels read them."""
+
+
 class Call(NamedTuple):
     signature: Signature
     arrays: list[Array]
+    descriptions: Sequence[Description]
     values: list[float]
 
 
-def layout(field: Field, shape: Shape, *, written: bool = False) -> Layout:
-    array, ndim = field.array, len(shape)
-    if array.ndim - ndim not in (0, 1) or (field.zoom is None and array.shape[-ndim:] != shape):
-        raise ValueError(f"an array of shape {array.shape} does not lie on a grid of {shape}")
-    return Layout(
-        array.dtype,
-        array.shape[0] if array.ndim > ndim else 1,
-        as_3d(field.zoom, 0) if field.zoom else (0, 0, 0),
-        field.zoom is None,
-        field.fixed_point and array.dtype == FIXED,
-        array.strides[-1] == array.itemsize,
+@lru_cache(maxsize=4096)
+def _inspect(
+    dtype: np.dtype,
+    shape: Shape,
+    strides: Shape,
+    grid: Shape,
+    zoom: Shape | None,
+    fixed_point: bool,
+    written: bool,
+) -> tuple[Layout, Description]:
+    ndim = len(grid)
+    if len(shape) - ndim not in (0, 1) or (zoom is None and shape[-ndim:] != grid):
+        raise ValueError(f"an array of shape {shape} does not lie on a grid of {grid}")
+    steps = tuple(stride // dtype.itemsize for stride in strides)
+    channels, channel_step = (shape[0], steps[0]) if len(shape) > ndim else (1, 0)
+    layout = Layout(
+        dtype,
+        channels,
+        as_3d(zoom, 0) if zoom else (0, 0, 0),
+        zoom is None,
+        fixed_point and dtype == FIXED,
+        steps[-1] == 1,
         written,
     )
+    if ndim == 1:
+        return layout, (0, 0, 0, *steps, 1, 1, *shape)
+    return layout, (channel_step, *as_3d(steps[-ndim:], 0), *as_3d(shape[-ndim:], 1))
+
+
+def inspect(
+    array: Array,
+    grid: Shape,
+    zoom: Shape | None = None,
+    fixed_point: bool = True,
+    written: bool = False,
+) -> tuple[Layout, Description]:
+    return _inspect(array.dtype, array.shape, array.strides, grid, zoom, fixed_point, written)
 
 
 def bind(
     formula: Formula, shape: Shape, arguments: dict[str, Any], out: Sequence[Array], real: type
 ) -> Call:
     described: list[tuple[str, str, Any]] = []
-    layouts: list[Layout] = []
     arrays: list[Array] = []
     values: list[float] = []
+    seen, outputs = [], list(map(id, out))
     for name, argument in arguments.items():
-        if isinstance(argument, list):
+        kind = type(argument)
+        if kind is list:
             described.append((name, "values", range(len(values), len(values) + len(argument))))
             values += argument
-        elif isinstance(argument, Table):
+        elif kind is Table:
             described.append((name, "table", len(arrays)))
-            layouts.append(layout(Field(argument.array, (0, 0, 0)), argument.array.shape))
             arrays.append(argument.array)
-        elif isinstance(argument, Field) or hasattr(argument, "dtype"):
-            field = argument if isinstance(argument, Field) else Field(argument)
+            seen.append(inspect(argument.array, argument.array.shape, (0, 0, 0)))
+        elif kind is Field or hasattr(argument, "strides"):
+            array, zoom, fixed_point = argument if kind is Field else (argument, None, True)
             described.append((name, "field", len(arrays)))
-            layouts.append(layout(field, shape, written=any(field.array is o for o in out)))
-            arrays.append(field.array)
+            arrays.append(array)
+            seen.append(inspect(array, shape, zoom, fixed_point, id(array) in outputs))
         else:
             described.append((name, "constant", argument))
-    layouts += [layout(Field(array), shape, written=True) for array in out]
-    signature = Signature(formula, len(shape), real, tuple(described), tuple(layouts), len(out))
-    return Call(signature, [*arrays, *out], values)
-
-
-def describe_array(array: Array, address: int, ndim: int) -> tuple[int, ...]:
-    """Address, strides in elements (channel, z, y, x) and extent (z, y, x), as kernels read it."""
-    size = array.itemsize
-    strides, extent = array.strides, array.shape
-    if array.ndim == 1:
-        return (address, 0, 0, 0, strides[0] // size, 1, 1, extent[0])
-    channel = strides[0] // size if array.ndim > ndim else 0
-    if ndim == 2:
-        z, x = strides[-2:]
-        return (address, channel, z // size, 0, x // size, extent[-2], 1, extent[-1])
-    z, y, x = strides[-3:]
-    return (address, channel, z // size, y // size, x // size, *extent[-3:])
+    seen += [inspect(array, shape, written=True) for array in out]
+    layouts, descriptions = zip(*seen, strict=True)
+    signature = Signature(formula, len(shape), real, tuple(described), layouts, len(out))
+    return Call(signature, [*arrays, *out], descriptions, values)
 
 
 class TracedView:
@@ -180,11 +198,6 @@ class StepSignature(NamedTuple):
     values: int
     layouts: tuple[Layout, ...]
     """Of phi, staged, force and, if there are any, the cell weights."""
-
-
-def bind_step(step: Step, arrays: Sequence[Array], values: int) -> StepSignature:
-    shape = arrays[0].shape
-    return StepSignature(step, len(shape), values, tuple(layout(Field(a), shape) for a in arrays))
 
 
 PHI, CELLS, FORCE = range(3)

@@ -37,22 +37,31 @@ def _within_reach(ends: np.ndarray, trusted: np.ndarray) -> np.ndarray:
     return np.where(span > 0, np.minimum(ends, trusted + LEEWAY * span), ends)
 
 
+def _reached(
+    backend: Backend, image: Array, mask: Array | None, *patches: tuple[Offset, ...]
+) -> tuple[Tally, np.ndarray, np.ndarray]:
+    """The tally, its totals, and among those each patch's tops and negated bottoms."""
+    arguments = {"image": Field(image, fixed_point=False), "mask": mask, "patches": patches}
+    tally = backend.apply(intensity.survey, image.shape[1:], arguments, real=real_type(image.dtype))
+    found = backend.read(tally)
+    return tally, found, found[1:-1].reshape(-1, 2, len(image))
+
+
+def plain_range(backend: Backend, grey: Array) -> tuple[int, float, float]:
+    """The number of finite samples, and the least and the greatest of them."""
+    _, found, _ = _reached(backend, grey[None], None, ((0,) * grey.ndim,))
+    return round(found[0]), float(-found[2]), float(found[1])
+
+
 @np.errstate(over="ignore", invalid="ignore")
 def survey(backend: Backend, image: Array, mask: Array | None) -> Survey:
     shape, count = image.shape[1:], len(image)
-
-    def over(*patches: tuple[Offset, ...]) -> tuple[Tally, np.ndarray, np.ndarray]:
-        arguments = {"image": Field(image, fixed_point=False), "mask": mask, "patches": patches}
-        tally = backend.apply(intensity.survey, shape, arguments, real=real_type(image.dtype))
-        found = backend.read(tally)
-        return tally, found, found[1:-1].reshape(-1, 2, count)
-
     square = tuple(corners((1, 2, 2)[-len(shape) :]))
-    spread = tuple(tuple(WIDE * step for step in corner) for corner in square)
-    tally, found, (ends, wide) = over(square, spread)
+    spread = (square[0], tuple(WIDE * step for step in square[-1]))
+    tally, found, (ends, wide) = _reached(backend, image, mask, square, spread)
     if not (ends.sum(0) > 0).any():
         # Only isolated samples differ, or no patch is whole; so they are all there is to see.
-        (ends,) = over(square[:1])[2]
+        (ends,) = _reached(backend, image, mask, square[:1])[2]
     elif (_within_reach(ends, wide) != ends).any():
         per_tile = backend.to_host(tally.per_tile[1 : 1 + 2 * count])
         common = np.sort(per_tile, 1)[:, :-RARE].max(1, initial=-np.inf)

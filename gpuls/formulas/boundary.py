@@ -20,7 +20,7 @@ def cell_weights(presence: View) -> Effects:
     return Effects(fields=[[mean([presence.at(corner) for corner in cell_corners(presence.ndim)])]])
 
 
-def boundary_size(phi: View, weights: View | None, reach: Sequence[Scalar]) -> Effects:
+def _boundary(phi: View, weights: View | None, reach: Sequence[Scalar]) -> Scalar:
     sides = {corner: indicator(phi.at(corner) > 0) for corner in cell_corners(phi.ndim)}
     # A cell must end within the image, unless that is one sample thick.
     whole = every(
@@ -28,11 +28,17 @@ def boundary_size(phi: View, weights: View | None, reach: Sequence[Scalar]) -> E
         for axis in range(phi.ndim)
     )
     size = cell_variation(sides, reach) * indicator(whole)
-    return Effects(sums=[size if weights is None else size * weights.at()])
+    return size if weights is None else size * weights.at()
 
 
-def border_shares(phi: View, mask: View | None, faces: Sequence[Scalar]) -> Effects:
-    """The inside's and the outside's exposed area. `faces` holds a face's area for each axis."""
+def outline(
+    phi: View,
+    mask: View | None,
+    weights: View | None,
+    reach: Sequence[Scalar],
+    faces: Sequence[Scalar],
+) -> Effects:
+    """The boundary's size, then each side's exposed area. `faces` are a sample's, per axis."""
     exposed = []
     for axis, area in enumerate(faces):
         for side in (-1, 1):
@@ -41,4 +47,4 @@ def border_shares(phi: View, mask: View | None, faces: Sequence[Scalar]) -> Effe
             exposed.append(area * (1 - (covered if mask is None else covered * mask.at(offset))))
     area = total(exposed) if mask is None else total(exposed) * mask.at()
     inside = indicator(phi.at() > 0)
-    return Effects(sums=[area * inside, area * (1 - inside)])
+    return Effects(sums=[_boundary(phi, weights, reach), area * inside, area * (1 - inside)])

@@ -119,9 +119,10 @@ def block_pins(pins: View, block: Offset) -> Effects:
 
 
 def around_pins(pins: View) -> Effects:
-    """1 on and beside the seeds, and -1 elsewhere."""
-    near = greatest(pins.at(offset) for offset in ((), *face_neighbours(pins.ndim)))
-    return Effects(fields=[[2 * near - 1]])
+    """Spreads seeds to their free neighbours, where the two kinds do not meet."""
+    near = [pins.at(offset) for offset in face_neighbours(pins.ndim)]
+    side = clamp(total(near) * 2, -1, 1)
+    return Effects(fields=[[pinned(side, pins)]])
 
 
 def unrest(phi: View, force: View) -> Effects:
@@ -139,11 +140,3 @@ def unrest(phi: View, force: View) -> Effects:
 
 SETTLED = 0.1
 NUCLEATION = 0.7
-
-
-def agreement(phi: View, guide: View, mask: View | None) -> Effects:
-    """How many samples the guide marks 1, and of them lie inside; then the same for -1."""
-    weight = 1 if mask is None else mask.at()
-    inside = indicator(phi.at() > 0)
-    inner, outer = indicator(guide.at() > 0) * weight, indicator(guide.at() < 0) * weight
-    return Effects(sums=[inner, inner * inside, outer, outer * (1 - inside)])

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpuls.formulas.curvature import cell_corners, cell_variation
-from gpuls.formulas.regions import SampleModel, pinned, statistics
+from gpuls.formulas.regions import SampleModel, statistics
 from gpuls.formulas.vocabulary import (
     Effects,
     Scalar,
@@ -89,7 +89,6 @@ def above_zero(
     mask: View | None,
     model: SampleModel | None,
     probe: Sequence[Scalar],
-    pins: View | None,
 ) -> Effects:
     inside = indicator(dot(probe, statistics(data, mask, model)) > 0)
-    return Effects(fields=[[pinned(2 * inside - 1, pins)]])
+    return Effects(fields=[[2 * inside - 1]])

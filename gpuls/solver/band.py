@@ -22,22 +22,24 @@ class Band:
     ) -> None:
         """`totals` are those of `phi`, if they are known already."""
         self.level, self.backend, self.phi, self.step = level, level.backend, phi, step
-        self.force = level.new_field()
+        self.force, self._staged = level.new_field(), level.new_field()
         self._weights = pair_weights(level.reach)
-        self._staged = level.new_field()
-        self._awake = self.backend.xp.zeros(tiling(level.shape).size, np.float64)
-        self._first_totals = level.totals(phi) if totals is None else totals
-        self._gained: Tally | None = None
+        self.first_totals = level.totals(phi) if totals is None else totals
+        # What the inside has gained, and which tiles are awake: one array, for one read.
+        tiles, dense = tiling(level.shape).size, level.dense
+        self._status = self.backend.new_tally(dense + 1, dense, tiles, level.bins, clear=True)
+        self._gained = self._status._replace(per_tile=self._status.per_tile[:dense])
+        self._awake = self._status.per_tile[dense]
 
     def wake(self) -> None:
         """Activate every tile where `force` may move something. Call it when that has changed."""
         arguments = {"phi": self.phi, "force": self.force}
-        unrest = self.backend.apply(regions.unrest, self.level.shape, arguments)
-        self.tiles = self.backend.take_awake(unrest.per_tile[0])
+        awake = Tally(self._awake[None], 0, None)
+        self.backend.apply(regions.unrest, self.level.shape, arguments, onto=awake)
 
     def advance(self, sweeps: int, tolerance: float, eta: float = ETA) -> None:
         """One round. Tiles that move less than `tolerance` fall asleep. The host reads nothing."""
-        level = self.level
+        level, tiles = self.level, self.backend.take_awake(self._awake)
         self.backend.sweep(
             self.step,
             self.phi,
@@ -45,26 +47,22 @@ class Band:
             self.force,
             level.cell_weights,
             [eta, *self._weights],
-            tiles=self.tiles,
+            tiles=tiles,
             sweeps=sweeps,
             tolerance=tolerance,
             awake=self._awake,
         )
-        self._gained = self.backend.apply(
+        self.backend.apply(
             regions.commit,
             level.shape,
             {"phi": self.phi, "staged": self._staged, **level.source},
             out=[self.phi],
-            bins=level.bins,
-            tiles=self.tiles,
+            tiles=tiles,
             onto=self._gained,
         )
-        self.tiles = self.backend.take_awake(self._awake)
 
-    def active_tiles(self) -> int:
-        return int(self.backend.to_host(self.tiles.count)[0])
-
-    def totals(self) -> np.ndarray:
-        if self._gained is None:
-            return self._first_totals
-        return self._first_totals + self.level.read_totals(self._gained, 1) * [[1], [-1]]
+    def look(self) -> tuple[np.ndarray, bool]:
+        """The regions' totals, and whether any tile is still awake."""
+        status = self.backend.read(self._status)
+        gained = self.level.as_totals(status[None, :-1], self._status)
+        return self.first_totals + gained * [[1], [-1]], bool(status[-1] > 0)

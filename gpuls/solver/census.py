@@ -55,7 +55,7 @@ def _importance(extremes: np.ndarray, wanted: int) -> tuple[np.ndarray, float]:
 def take_census(levels: list[Level], probes: np.ndarray, limit: float = np.inf) -> Census:
     """Thresholds are spread evenly over each probe's readings, as far as those are within `limit`.
 
-    Each stage is launched for all levels before any is read, so a card is waited for twice.
+    Each stage is launched for all levels before any is read, so a card is kept busy.
     """
     backend, columns = levels[0].backend, levels[0].dense + EXTRA
     arguments = {"probes": probes.ravel().tolist()}
@@ -63,7 +63,7 @@ def take_census(levels: list[Level], probes: np.ndarray, limit: float = np.inf) 
         backend.apply(thresholds.probe_extremes, level.shape, {**level.source, **arguments})
         for level in levels
     ]
-    extremes = backend.to_host_together([survey.per_tile for survey in surveys])
+    extremes = [backend.to_host(survey.per_tile) for survey in surveys]
     peaks = np.array([found.max(1) for found in extremes])
     low, high = np.clip([-peaks[:, len(probes) :], peaks[:, : len(probes)]], -limit, limit)
     step = np.maximum(high - low, 1e-6 * np.abs(probes).max(1) + 1e-30) / STEPS
@@ -91,9 +91,7 @@ def take_census(levels: list[Level], probes: np.ndarray, limit: float = np.inf) 
         units = [level.block_samples] * level.dense + [1] * EXTRA
         scales.append([unit * stands_for / BIN_ONE for unit in units])
 
-    table = np.reshape(
-        backend.to_host_together(tallies), (len(levels), len(probes), STEPS, columns)
-    )
+    table = np.reshape([*map(backend.to_host, tallies)], (len(levels), len(probes), STEPS, columns))
     # Whole numbers until here, so that nothing is left of an empty side.
     below = table.cumsum(2)
     sides = np.stack([below[:, :, -1:] - below, below], -2)[:, :, :-1]

@@ -33,31 +33,25 @@ def iterate_chan_vese(
     """The last phi, and the energy before each step. `phi` is overwritten."""
     xp, shape, real = backend.xp, image.shape, image.dtype.type
     least_movement = float(real(np.sign(tolerance) * min(tolerance**2 * image.size, 1e38)))
-    settings = [mu, *lambdas, dt, least_movement]
-    sums = backend.fold(
-        backend.apply(chan_vese.begin, shape, {"phi": phi, "image": image}, real=real)
-    )
-    spare = xp.empty_like(phi)
-    energies: list[float] = []
-    per_look = ITERATIONS_PER_LOOK if backend.asynchronous else 1
-    for done in range(0, iterations, per_look):
-        count = min(per_look, iterations - done)
-        history = xp.empty((count, MOVEMENT + 1), np.float64)
-        terms = xp.empty((count, 7), np.float64)
-        for row in range(count):
-            state = {"phi": phi, "image": image}
-            if with_energies:
-                backend.fold(
-                    backend.apply(chan_vese.energy_terms, shape, state, real=real), terms[row]
-                )
-            arguments = {**state, "sums": Table(sums), "settings": settings}
-            tally = backend.apply(chan_vese.iterate, shape, arguments, out=[spare], real=real)
-            sums = backend.fold(tally, history[row])
-            phi, spare = spare, phi
-        moving = backend.to_host(history)[:, MOVEMENT].astype(real) > least_movement
+    states = [{"phi": buffer, "image": image} for buffer in (phi, xp.empty_like(phi))]
+    sums = xp.empty(MOVEMENT + 1, np.float64)
+    backend.fold(backend.apply(chan_vese.begin, shape, states[0], real=real), sums)
+    shared = {"sums": Table(sums), "settings": [mu, *lambdas, dt, least_movement]}
+    steps = [
+        backend.prepare(chan_vese.iterate, shape, state | shared, out=[other["phi"]], real=real)
+        for state, other in (states, states[::-1])
+    ]
+
+    per_look = ITERATIONS_PER_LOOK if backend.asynchronous and not with_energies else 1
+    done, energies = 0, []
+    while done < iterations:
         if with_energies:
-            taken = backend.to_host(terms)[: moving.sum() + 1]
-            energies += [_energy(row, mu, lambdas) for row in taken]
-        if not moving.all():
+            terms = backend.apply(chan_vese.energy_terms, shape, states[done % 2], real=real)
+            energies.append(_energy(backend.read(terms), mu, lambdas))
+        step, tally = steps[done % 2]
+        step()
+        backend.fold(tally, sums)
+        done += 1
+        if done % per_look == 0 and not real(backend.to_host(sums)[MOVEMENT]) > least_movement:
             break
-    return phi, energies
+    return states[done % 2]["phi"], energies

@@ -13,6 +13,7 @@ from gpuls.models import RegionModel
 from gpuls.solver.band import ETA, Band
 from gpuls.solver.levels import Level
 from gpuls.solver.prices import separation
+from gpuls.solver.seeds import FEW_SEEDS
 
 SWEEPS_PER_ROUND = 6
 
@@ -31,8 +32,6 @@ COARSE = Care(1, 1.2, 0.06)
 SLOWEST_PACE = 0.2
 PATIENCE = 8
 """Both tolerances grow by their own size every so many fits, so every run ends."""
-FEW_SEEDS = 20
-"""So few say more about noise than about their region."""
 STEP = Step()
 
 Observer = Callable[[Level, Array, int], bool]
@@ -58,6 +57,8 @@ def set_force(band: Band, difference: np.ndarray, nu: float) -> None:
 
 def _drift(old: np.ndarray, new: np.ndarray, totals: np.ndarray) -> float:
     """How far the mean force on a region has changed, against the gap between the two."""
+    if not is_split(totals):
+        return 0
     change = np.abs(totals @ (new - old) / totals[:, 0]).max()
     return float(change / max(separation(new, totals), 1e-12))
 
@@ -92,7 +93,10 @@ class Descent:
         self._difference = totals = None
         while True:
             level = levels.pop()
-            totals = self._settle(Band(level, phi, STEP, totals), unsmoothed_first)
+            band = Band(level, phi, STEP, totals)
+            if totals is None:
+                self._refit(level, band.first_totals)
+            totals = self._settle(band, unsmoothed_first)
             if not levels:
                 return phi, totals
             # Enlarging moves no sample to the other side, so the totals hold, unless seeds do.
@@ -101,24 +105,24 @@ class Descent:
             elif level.pins is not None:
                 totals = None
             shrink, unsmoothed_first = level.shrink, False
-            del level
+            del level, band
             phi = levels[-1].enlarge(phi, shrink)
 
+    def _refit(self, level: Level, totals: np.ndarray) -> None:
+        # A region that has vanished keeps its last fit: a finer level may bring it back.
+        if is_split(totals):
+            inside, outside = level.model.fit(self._anchored(level, totals), level.channels)
+            self._difference = outside - inside
+
     def _settle(self, band: Band, unsmoothed_first: bool) -> np.ndarray:
-        level, totals = band.level, band.totals()
+        level, totals, moving = band.level, band.first_totals, True
         applied: np.ndarray | None = None
         care, fits = COARSE if level.shrink else FINE, 0
-        while not self.interrupted:
-            # A region that has vanished keeps its last fit: a finer level may bring it back.
-            if is_split(totals):
-                inside, outside = level.model.fit(self._anchored(level, totals), level.channels)
-                self._difference = outside - inside
-            if self._difference is None:
-                break
+        while self._difference is not None and not self.interrupted:
             slack = 1 + fits / PATIENCE
-            if applied is None or (
-                is_split(totals)
-                and _drift(applied, self._difference, totals) > care.refit_above * slack
+            if (
+                applied is None
+                or _drift(applied, self._difference, totals) > care.refit_above * slack
             ):
                 applied = self._difference
                 # A weak force moves a front slowly, which must not be taken for rest, and
@@ -126,11 +130,12 @@ class Descent:
                 strength = separation(applied, totals) / 2 * min(level.spacing)
                 pace = min(max(strength / max(self.nu, 1e-6), SLOWEST_PACE), 1)
                 set_force(band, applied, 0 if unsmoothed_first and not fits else self.nu)
-            elif band.active_tiles() == 0:
+            elif not moving:
                 break
             for _ in range(care.rounds_per_fit):
                 self._round(band, care.sleep_below * slack * pace, ETA * pace)
-            totals = band.totals()
+            totals, moving = band.look()
+            self._refit(level, totals)
             fits += 1
         return totals
 

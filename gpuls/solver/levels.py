@@ -7,7 +7,7 @@ differ only in spread stay apart at any size.
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,13 @@ from gpuls.models import RegionModel
 
 COARSEST = 1024
 """The pyramid ends at the first level with no more blocks than this."""
+
+
+class Outline(NamedTuple):
+    boundary: float
+    inside_border: float
+    """How much of the edge of the image, or of the mask, the inside holds."""
+    outside_border: float
 
 
 @dataclass(eq=False)
@@ -83,28 +90,33 @@ class Level:
         self.backend.apply(formula, self.shape, arguments, out=[field])
         return field
 
-    def read_totals(self, tally: Tally, rows: int) -> np.ndarray:
-        """(rows, statistics), in samples of full resolution."""
-        parts = [self.backend.read(tally)]
+    def as_totals(self, sums: np.ndarray, tally: Tally) -> np.ndarray:
+        """Rows of sums, joined by their bins and counted in samples of full resolution."""
         if self.bins:
-            parts.append(self.backend.read_bins(tally))
-        return np.hstack([part.reshape(rows, -1) for part in parts]) * self.block_samples
+            sums = np.hstack([sums, self.backend.read_bins(tally).reshape(len(sums), -1)])
+        return sums * self.block_samples
 
     def totals(self, phi: Array) -> np.ndarray:
         """The totals of the inside and of the outside."""
         arguments = {"phi": phi, **self.source}
         tally = self.backend.apply(regions.region_sums, self.shape, arguments, bins=2 * self.bins)
-        return self.read_totals(tally, 2)
+        return self.as_totals(self.backend.read(tally).reshape(2, -1), tally)
 
     def marked_totals(self, marks: Array) -> tuple[np.ndarray, np.ndarray]:
         """The totals of the samples marked 1 and of those marked -1; then those of all samples."""
         (inside, rest), (outside, _) = self.totals(marks), self.totals(-marks)
         return np.stack([inside, outside]), inside + rest
 
-    def boundary(self, phi: Array) -> float:
-        arguments = {"phi": phi, "weights": self.cell_weights, "reach": self.reach}
-        tally = self.backend.apply(boundary.boundary_size, self.shape, arguments)
-        return float(self.backend.read(tally)[0]) * self.boundary_unit
+    def outline(self, phi: Array) -> Outline:
+        arguments = {
+            "phi": phi,
+            "mask": self.mask,
+            "weights": self.cell_weights,
+            "reach": self.reach,
+            "faces": [(n > 1) * scale for n, scale in zip(self.shape, self.reach, strict=True)],
+        }
+        sizes = self.backend.read(self.backend.apply(boundary.outline, self.shape, arguments))
+        return Outline(*(sizes * self.boundary_unit).tolist())
 
     def enlarge(self, phi: Array, shrink: Shape) -> Array:
         """Bring a level set here from a level that is coarser by `shrink`."""
@@ -153,9 +165,12 @@ class Level:
         )
 
 
-def build_pyramid(finest: Level) -> list[Level]:
-    """Levels from full resolution up."""
-    levels = [finest]
-    while levels[-1].size > COARSEST:
+def extend(levels: list[Level], block_samples: float = np.inf) -> list[Level]:
+    """Add coarser levels until their blocks are this large or few, and return all up to there."""
+    while levels[-1].size > COARSEST and levels[-1].block_samples < block_samples:
         levels.append(levels[-1].coarser())
-    return levels
+    return [
+        level
+        for n, level in enumerate(levels)
+        if n == 0 or levels[n - 1].block_samples < block_samples
+    ]

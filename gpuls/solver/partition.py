@@ -6,21 +6,22 @@ import numpy as np
 
 from gpuls.backends.interface import FIXED_ONE, Array
 from gpuls.solver.descent import is_split
-from gpuls.solver.levels import Level
+from gpuls.solver.levels import Level, Outline
 
 
 class Partition(NamedTuple):
     phi: Array
     totals: np.ndarray
+    outline: Outline
     energy: float
 
 
 def measure(level: Level, phi: Array, nu: float, totals: np.ndarray | None = None) -> Partition:
-    totals = level.totals(phi) if totals is None else totals
-    if is_split(totals):
-        energy = level.model.energy(totals, level.channels) + nu * level.boundary(phi)
-        return Partition(phi, totals, float(energy))
-    return Partition(phi, totals, whole_energy(level, totals))
+    totals, outline = level.totals(phi) if totals is None else totals, level.outline(phi)
+    if not is_split(totals):
+        return Partition(phi, totals, outline, whole_energy(level, totals))
+    energy = level.model.energy(totals, level.channels) + nu * outline.boundary
+    return Partition(phi, totals, outline, float(energy))
 
 
 def whole_energy(level: Level, totals: np.ndarray) -> float:

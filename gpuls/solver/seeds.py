@@ -7,6 +7,8 @@ import numpy as np
 from gpuls.backends.interface import FIXED_ONE, Array, Backend
 from gpuls.formulas import regions
 
+FEW_SEEDS = 20
+
 
 class Guidance(NamedTuple):
     """Fields of 1 (object), -1 (background) and 0 (not said), in fixed point."""
@@ -35,14 +37,18 @@ def guidance(
         seeds = seeds * mask
     if seeds is None or not bool(seeds.any()):
         return Guidance(start=start, guide=start)
-    pins, grow = _signs(seeds == 1, seeds == 2), not bool((seeds == 2).any())
-    guide = pins
+    marks = seeds == 1, seeds == 2
+    objects, backgrounds = (int(xp.count_nonzero(kind)) for kind in marks)
+    guide = pins = _signs(*marks)
+    # A click says more about noise than about its region, so its neighbours speak with it.
+    for _ in range(2 if any(0 < count < FEW_SEEDS for count in (objects, backgrounds)) else 0):
+        guide, narrower = xp.empty_like(pins), guide
+        backend.apply(regions.around_pins, pins.shape, {"pins": narrower}, out=[guide])
     if start is not None:
         guide = xp.where(pins != 0, pins, start)
-    elif grow:
-        guide = xp.empty_like(pins)
-        backend.apply(regions.around_pins, pins.shape, {"pins": pins}, out=[guide])
-    return Guidance(pins, start, guide, grow)
+    elif not backgrounds:
+        guide = _signs(guide > 0, guide <= 0)
+    return Guidance(pins, start, guide, grow=not backgrounds)
 
 
 def keep_seeded(backend: Backend, phi: Array, pins: Array, mask: Array | None) -> Array:

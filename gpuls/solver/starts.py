@@ -9,9 +9,10 @@ from gpuls.backends.interface import FIXED_ONE, Array
 from gpuls.formulas import regions
 from gpuls.solver import prices
 from gpuls.solver.descent import is_split
-from gpuls.solver.levels import Level
+from gpuls.solver.levels import Level, extend
 from gpuls.solver.partition import gain, measure, whole_energy
-from gpuls.solver.thresholds import Threshold, best_threshold
+from gpuls.solver.seeds import FEW_SEEDS, Guidance
+from gpuls.solver.thresholds import Threshold, best_threshold, default_probes
 
 PATTERNS = ("circles", "rectangles")
 PATTERN_PERIOD = 8
@@ -27,21 +28,27 @@ def pattern_level_set(level: Level, name: str) -> Array:
     return level.backend.to_device(repeated)
 
 
-def guided_threshold(levels: list[Level], guide: Array, *, pure: bool) -> Threshold | None:
-    """The best threshold of the likelihood ratio between the samples marked 1 and -1.
-
-    Seeds are `pure` samples of their regions. A rough start is not, so its ratio is only a hint.
-    """
-    finest = levels[0]
-    marked, whole = finest.marked_totals(guide)
-    if not is_split(marked):
+def find_threshold(levels: list[Level], given: Guidance) -> Threshold | None:
+    """The best threshold that keeps to a guide, or failing that of any, with the object inside."""
+    if given.guide is None:
+        return best_threshold(levels, default_probes(levels))
+    model, channels = levels[0].model, levels[0].channels
+    marked, whole = levels[0].marked_totals(given.guide)
+    typical = marked / np.maximum(marked[:, :1], 1)
+    found = None
+    if is_split(marked):
+        # A trace of the whole image keeps the fit of a few samples from being arbitrarily sharp.
+        fits = model.fit(typical * whole[0] + 0.03 * whole, channels)
+        ratio = fits[1:] - fits[:1]
+        # Many seeds are a fair sample of their regions. A rough start is only a hint.
+        if given.start is None and marked[:, 0].min() >= FEW_SEEDS:
+            found = best_threshold(levels, ratio, "zero")
+        found = found or best_threshold(levels, ratio, "near")
+    found = found or best_threshold(levels, default_probes(levels))
+    if found is None:
         return None
-    # A trace of the whole image keeps the fit of a single seed from being arbitrarily sharp.
-    # Beyond that the marks are trusted as if there were as many of them as samples.
-    fits = finest.model.fit(marked / marked[:, :1] * whole[0] + 0.03 * whole, finest.channels)
-    ratio = fits[1:] - fits[:1]
-    trusted = best_threshold(levels, ratio, "zero") if pure else None
-    return trusted or best_threshold(levels, ratio, "near")
+    inside, outside = model.fit(found.totals, channels)
+    return found if (outside - inside) @ (typical[0] - typical[1]) >= 0 else found.flipped()
 
 
 def _at_full_resolution(levels: list[Level], phi: Array) -> Array:
@@ -60,30 +67,17 @@ def natural_nu(finest: Level, levels: list[Level], found: Threshold | None) -> f
     return prices.boundary_weight(finest, totals, found.boundary)
 
 
-def _agrees(levels: list[Level], number: int, phi: Array, guide: Array) -> bool:
-    """Whether a level set on some level has more of the guide's 1s inside than of its -1s."""
-    finest, phi = levels[0], _at_full_resolution(levels[: number + 1], phi)
-    tally = finest.backend.apply(
-        regions.agreement, finest.shape, {"phi": phi, "guide": guide, "mask": finest.mask}
-    )
-    inner, inner_hits, outer, outer_hits = finest.backend.read(tally)
-    return bool(
-        inner_hits / max(inner, 1) + outer_hits / max(outer, 1)
-        >= min(inner, 1) / 2 + min(outer, 1) / 2
-    )
-
-
 def _pinned(level: Level, phi: Array) -> Array:
     return level.compute(regions.copy, source=phi, pins=level.pins)
 
 
 def choose_start(
-    levels: list[Level], found: Threshold | None, nu: float, init: Array | None, guide: Array | None
+    levels: list[Level], found: Threshold | None, nu: float, given: Guidance
 ) -> tuple[int, Array] | None:
-    """A level's number and a level set on it: `init`, or else the threshold if that is better."""
-    finest = levels[0]
+    """A level's number and a level set on it: the given start, unless the threshold is better."""
+    finest, init = levels[0], given.start
     if found is None:
-        start = guide if init is None else init
+        start = given.guide if init is None else init
         return None if start is None else (0, _pinned(finest, start))
     if init is not None:
         energy = finest.model.energy(found.totals, finest.channels) + nu * found.boundary
@@ -93,10 +87,10 @@ def choose_start(
     # Under a weak force a front creeps, and a coarser level does the same work in fewer steps.
     number = found.level
     force = prices.fitted_separation(finest.model, found.totals, finest.channels) / 2
-    while number + 1 < len(levels) and force * min(levels[number].spacing) < WEAK_FORCE * nu:
+    while force * min(levels[number].spacing) < WEAK_FORCE * nu and number + 1 < len(
+        extend(levels)
+    ):
         number += 1
     level = levels[number]
     phi = found.level_set(level)
-    if guide is not None and not _agrees(levels, number, phi, guide):
-        phi = -phi
     return number, phi if level.pins is None else _pinned(level, phi)

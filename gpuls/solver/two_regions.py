@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from gpuls.solver import prices
 from gpuls.solver.descent import Descent, Observer
-from gpuls.solver.levels import Level, build_pyramid
+from gpuls.solver.levels import Level, extend
 from gpuls.solver.partition import Partition, gain, measure, one_region
 from gpuls.solver.seeds import Guidance, keep_seeded
-from gpuls.solver.starts import choose_start, guided_threshold, natural_nu, pattern_level_set
-from gpuls.solver.thresholds import best_threshold, default_probes
+from gpuls.solver.starts import choose_start, find_threshold, natural_nu, pattern_level_set
 
 NOTHING_GIVEN = Guidance()
 
@@ -31,28 +30,25 @@ def split(
     pattern: str | None = None,
 ) -> Outcome:
     """The best partition found. With a guide, its inside is the object."""
-    guide = given.guide
-    levels = build_pyramid(replace(finest, model=finest.model.coarse))
-    found = None if guide is None else guided_threshold(levels, guide, pure=given.start is None)
-    found = found or best_threshold(levels, default_probes(levels[-1]))
+    levels = [replace(finest, model=finest.model.coarse)]
+    found = find_threshold(levels, given)
     if nu is None:
         nu = smoothness * natural_nu(finest, levels, found)
-    start = choose_start(levels, found, nu, given.start, guide)
+    start = choose_start(levels, found, nu, given)
     descent, ends = Descent(nu, max_iterations, observe), []
     if finest.pins is not None:
         for model, level in {level.model: level for level in (levels[0], finest)}.items():
             descent.seed_totals[model] = level.marked_totals(finest.pins)[0]
-    levels[0] = finest
 
-    if pattern and guide is None:
+    if pattern and given.guide is None:
         # Both regions of a pattern look alike, so at first any smoothing would erase it.
-        upper = levels[: max(len(levels) - 2, 1)]
+        upper = [finest, *extend(levels)[1:-2]]
         phi, totals = descent.run(
             upper, pattern_level_set(upper[-1], pattern), unsmoothed_first=True
         )
         ends.append(measure(finest, phi, nu, totals))
     if start is not None and not descent.interrupted:
-        del levels[start[0] + 1 :]
+        levels[:] = [finest, *levels[1 : start[0] + 1]]
         phi, totals = descent.run(levels, start[1])
         if given.grow:
             phi = keep_seeded(finest.backend, phi, given.pins, finest.mask)

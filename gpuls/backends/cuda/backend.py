@@ -15,6 +15,7 @@ from gpuls.backends.program import Program, Signature, StepSignature
 
 MOST_BLOCKS = 2**31 - 1
 MOST_PADDING, HARMLESS_CUBE = 3, 2**25
+CHEAPER_TO_COPY = 2048
 LARGEST_ARGUMENT = 4096
 LONGEST_STRIDE = 2**29
 """In samples along the first axis; in bytes it must fit 32 bits."""
@@ -58,11 +59,6 @@ class CudaBackend(CompiledBackend):
     def to_host(self, array: Array) -> np.ndarray:
         return array.get()
 
-    def to_host_together(self, arrays: Sequence[Array]) -> list[np.ndarray]:
-        joined = self.to_host(self.xp.concatenate([array.ravel() for array in arrays]))
-        parts = np.split(joined, np.cumsum([array.size for array in arrays]))
-        return [part.reshape(array.shape) for part, array in zip(parts, arrays, strict=False)]
-
     def address(self, array: Array) -> int:
         if not isinstance(array, self.xp.ndarray):
             raise TypeError(f"a CUDA kernel was handed a {type(array).__name__} from the host")
@@ -74,7 +70,7 @@ class CudaBackend(CompiledBackend):
         if packing.size > LARGEST_ARGUMENT:
             raise ValueError(f"{source.name} takes more arguments than a CUDA kernel can")
         kernel = self.device.compile(source.text, source.name)
-        record = np.dtype([("bytes", np.uint8, (packing.size,))])
+        record = np.dtype((np.void, packing.size))
 
         def launch(blocks: int, numbers: Sequence[float], threads: int = source.threads) -> None:
             if blocks > MOST_BLOCKS:
@@ -129,10 +125,14 @@ class CudaBackend(CompiledBackend):
         self._compact(-(-count // 256), [*map(self.address, (awake, *tiles)), count])
         return tiles
 
-    def fold(self, tally: Tally, out: Array | None = None) -> Array:
+    def fold(self, tally: Tally, out: Array) -> None:
         rows, tiles = tally.per_tile.shape
-        if out is None:
-            out = self.xp.empty(rows, np.float64)
         numbers = [self.address(tally.per_tile), self.address(out), tiles, tally.sums]
         self._fold(rows, numbers, min(-(-tiles // 32) * 32, 1024))
-        return out
+
+    def read(self, tally: Tally) -> np.ndarray:
+        if tally.per_tile.size <= CHEAPER_TO_COPY:
+            return super().read(tally)
+        folded = self.xp.empty(len(tally.per_tile), np.float64)
+        self.fold(tally, folded)
+        return self.to_host(folded)
