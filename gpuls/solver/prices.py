@@ -5,8 +5,8 @@ import numpy as np
 from gpuls.models import RegionModel
 from gpuls.solver.levels import Level
 
-FULL_NOISE = 1.8
-"""The noise in the force between Gaussians whose means are two deviations apart."""
+FULL_NOISE = 1.5
+"""Noise in the force beyond this raises nu no further. Gaussians k deviations apart give k."""
 IN_A_VOLUME = 0.75
 """A speck of noise has more surface there, and so does a small object."""
 LEAST_NOISE = 0.025
@@ -31,14 +31,14 @@ def boundary_weight(level: Level, totals: np.ndarray, boundary: float) -> float:
     off what the data say, so it is no heavier than the noise in the force calls for.
     """
     model, channels = level.model, level.channels
-    rarity = 1.2 + 0.18 * np.log(max(totals[:, 0].sum() / max(boundary, 1), 1))
+    rarity = 0.6 + 0.6 * np.sqrt(np.log(max(totals[:, 0].sum() / max(boundary, 1), 1)))
     if len(level.shape) == 3:
         rarity *= IN_A_VOLUME
     apart = fitted_separation(model, totals, channels)
     # A log-likelihood ratio's variance is its separation, and a tempered force is a multiple of it.
     true_apart = max(fitted_separation(model.likelihood, totals, channels), 1e-12)
     noise = apart * max(true_apart**-0.5, LEAST_NOISE)
-    easing = np.clip(noise / FULL_NOISE, 1e-3, 1) ** 0.75
+    easing = np.clip(noise / FULL_NOISE, 1e-3, 1) ** 0.85
     # Rounded, so that backends whose sums differ in the last bit agree on it.
     return float(f"{rarity * easing:.2g}")
 

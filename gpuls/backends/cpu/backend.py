@@ -20,13 +20,15 @@ from gpuls.backends.tiling import runs
 
 WORK_PER_THREAD = 2**16
 """Passes over a sample that repay waking a thread."""
-SHARES_PER_THREAD = 8
+SHARES_PER_THREAD = 16
+PATIENCE = 20_000
+"""Looks at the other threads before the caller sleeps; about a tenth of a millisecond."""
 NO_BINS = np.empty(0, np.int64)
 
 
-def _run(kernel: Callable[..., None], launch: Launch, *arguments: Any) -> None:
+def _run(kernel: Callable[..., bool], launch: Launch, *arguments: Any) -> bool:
     """`launch` is here to keep alive the arrays whose bare addresses the kernel holds."""
-    kernel(*arguments)
+    return kernel(*arguments)
 
 
 class NumbaBackend(CompiledBackend):
@@ -70,7 +72,8 @@ class NumbaBackend(CompiledBackend):
 
         def run(launch: Launch, work: np.ndarray, effort: int) -> None:
             threads = max(min(self.threads, effort // WORK_PER_THREAD, len(work)), 1)
-            cursor = np.array([0, len(work), len(work) // (threads * SHARES_PER_THREAD) or 1])
+            share = len(work) // (threads * SHARES_PER_THREAD) or 1
+            cursor = np.array([0, len(work), share, 0])
             shared: tuple = (
                 np.array(launch.words),
                 np.array(launch.values, real),
@@ -80,10 +83,13 @@ class NumbaBackend(CompiledBackend):
             bins = [NO_BINS] * threads
             if launch.bins is not None:
                 bins = [launch.bins, *(np.zeros_like(launch.bins) for _ in range(1, threads))]
+            scratch: np.ndarray = np.zeros((threads, source.scratch + 16), real)
             work_together(
                 [
-                    partial(_run, kernel, launch, *shared, own, np.zeros(source.scratch + 16, real))
-                    for own in bins
+                    partial(
+                        _run, kernel, launch, *shared, bins[n], scratch[n], 0 if n else PATIENCE
+                    )
+                    for n in range(threads)
                 ]
             )
             if launch.bins is not None:

@@ -74,7 +74,7 @@ def rsqrt(typing: Any, value: Any) -> Any:
 @intrinsic
 def fetch_add(typing: Any, counter: Any, amount: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.atomic_rmw("add", *arguments, "monotonic")
+        return builder.atomic_rmw("add", *arguments, "seq_cst")
 
     return types.int64(counter, types.int64), generate
 

@@ -9,7 +9,16 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from gpuls.backends.cpu.intrinsics import LANES, ahead, like, narrow, retyped, select, widen
+from gpuls.backends.cpu.intrinsics import (
+    LANES,
+    ahead,
+    fetch_add,
+    like,
+    narrow,
+    retyped,
+    select,
+    widen,
+)
 from gpuls.backends.interface import BIN_ONE
 
 OPTIONS: dict[str, Any] = {
@@ -136,3 +145,11 @@ def wake(awake: Any, tile: int, faces: int, place: int, count: int, stride: int)
         awake[tile - stride] = 1
     if faces & 2 and place < count - 1:
         awake[tile + stride] = 1
+
+
+@helper
+def all_done(cursor: Any, patience: int) -> bool:
+    """Look up to `patience` times: the others end soon, and sleeping on a lock costs more."""
+    while patience > 0 and fetch_add(ahead(cursor, 3), 0) < cursor[1]:
+        patience -= 1
+    return patience > 0

@@ -1,7 +1,8 @@
 """The parts of Python source that all generated Numba kernels share.
 
 Every kernel takes its words and values, a work list, a cursor into that list, its own bins and its
-own scratch buffer. The cursor holds the next item, the end, and how many items to take at once.
+own scratch buffer. The cursor holds the next item, the end, how many items to take at once, and
+how many are done.
 """
 
 from collections.abc import Iterable
@@ -22,7 +23,7 @@ from gpuls.backends.cpu.rows import *
 
 real = np.{real}
 
-def run(all_words, all_values, all_work, all_cursor, all_bins, scratch):
+def run(all_words, all_values, all_work, all_cursor, all_bins, scratch, patience):
     words, values = pointer(all_words.ctypes.data, np.int64), pointer(all_values.ctypes.data, real)
     work, bins = pointer(all_work.ctypes.data, np.int64), pointer(all_bins.ctypes.data, np.int64)
     cursor = pointer(all_cursor.ctypes.data, np.int64)
@@ -60,9 +61,15 @@ def block(header: str, body: Iterable[str]) -> list[str]:
 
 
 def each_item(body: Iterable[str]) -> list[str]:
-    share = block("for item in range(first, min(first + cursor[2], cursor[1])):", body)
+    """The rest of a kernel. It returns whether all threads' items are done."""
     take = "first = fetch_add(cursor, cursor[2])"
-    return [take, *block("while first < cursor[1]:", [*share, take])]
+    share = [
+        "last = min(first + cursor[2], cursor[1])",
+        *block("for item in range(first, last):", body),
+        "fetch_add(ahead(cursor, 3), last - first)",
+        take,
+    ]
+    return [take, *block("while first < cursor[1]:", share), "return all_done(cursor, patience)"]
 
 
 def module(real: type, layouts: Iterable[Layout], body: list[str], scratch: Scratch) -> Source:

@@ -44,13 +44,13 @@ def _save(path: Path, text: str) -> bool:
 
 
 @cache
-def compile_kernel(name: str, text: str, real: type) -> Callable[..., None]:
+def compile_kernel(name: str, text: str, real: type) -> Callable[..., bool]:
     # Numba's own key misses changes in other modules, so the name covers all that is compiled.
     digest = hashlib.sha256(text.encode() + _shared_source()).hexdigest()[:20]
     module = ModuleType(f"gpuls_{name}_{digest}")
     path = cache_folder() / f"{module.__name__}.py"
     words, reals = numba.int64[::1], numba.from_dtype(real)[::1]
-    signature = numba.void(words, reals, words, words, words, reals)
+    signature = numba.boolean(words, reals, words, words, words, reals, numba.int64)
     with _compiling:
         sys.modules[module.__name__] = module
         exec(compile(text, str(path), "exec"), module.__dict__)

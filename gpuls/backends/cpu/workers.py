@@ -11,7 +11,8 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from queue import SimpleQueue
 
-Task = Callable[[], None]
+Task = Callable[[], bool]
+"""Does what is left of the work, and says whether all of it is now done."""
 
 
 class _Helpers:
@@ -28,8 +29,12 @@ class _Helpers:
         while True:
             busy, offer = self.offers.get()
             with busy:
-                if offer:
-                    offer[0]()
+                _try(offer)
+
+
+def _try(offer: list[Task]) -> None:
+    for task in offer:
+        task()
 
 
 _helpers = cache(_Helpers)
@@ -38,16 +43,18 @@ if hasattr(os, "register_at_fork"):
 
 
 def work_together(tasks: Sequence[Task]) -> None:
-    """Run the first task here, and each other one only if a helper starts it before that ends.
+    """Run the first task here, and each other one if a helper starts it in time.
 
-    A task must hold on to all the memory that it uses, since Ctrl-C may end the wait for it.
+    A task must hold on to all the memory that it uses, since a helper may outlast this call.
     """
     helpers = _helpers()
     helpers.hire(len(tasks) - 1)
     offers = [(threading.Lock(), [task]) for task in tasks[1:]]
     for offer in offers:
         helpers.offers.put(offer)
-    tasks[0]()
+    done = tasks[0]()
     for busy, task in offers:
-        with busy:
-            task.clear()
+        task.clear()
+        if not done:
+            with busy:
+                pass
