@@ -8,8 +8,8 @@ from benchmarks import peers
 from benchmarks.phantoms import ball, blobs, dice, dice_either_way, dots, lines, render
 
 PLANE, VOLUME = (1024, 1024), (128, 128, 128)
-SEEDS = range(10, 14)
-"""The defaults were chosen on seeds below 10."""
+SEEDS = range(100, 108)
+"""The defaults were chosen on seeds below 100."""
 
 
 def _beside_disk(seed):
@@ -36,7 +36,12 @@ CASES = {
     ),
     "dots of radius 4": (lambda s: dots(PLANE, seed=s), 0.1, 0.3, 0.98),
     "lines 3 pixels wide": (lambda s: lines(PLANE, seed=s), 0.1, 0.3, 0.98),
-    "a lone disk of radius 14": (lambda s: ball(PLANE, (30 * s, 611), 14), 0.1, 0.3, 0.98),
+    "a lone disk of radius 14": (
+        lambda s: ball(PLANE, (50 + 131 * s % 900, 611), 14),
+        0.1,
+        0.3,
+        0.98,
+    ),
     "dots and lines beside a disk": (_beside_disk, 0.1, 0.3, 0.98),
 }
 

@@ -40,16 +40,18 @@ def _importance(extremes: np.ndarray, wanted: int) -> tuple[np.ndarray, float]:
     extreme = extremes.argmax(1)
     filled[extreme] = False
     (ordinary,) = filled.nonzero()
-    stands_for = len(ordinary) / wanted
+    others = len(ordinary)
     # An odd stride, so as not to keep to the same columns of tiles.
     ordinary = ordinary[:: count // 1024 | 1]
-    # Spread over calm and busy tiles alike, a few tiles estimate the whole well.
+    # One tile from each band of contrast. Bands narrow towards the top, where sparse objects are.
     contrast = extremes[0, ordinary] + extremes[len(extremes) // 2, ordinary]
-    ranks = ((np.arange(wanted) + 0.5) * (len(ordinary) / wanted)).astype(int)
-    importance = np.zeros(len(filled), np.float32)
-    importance[ordinary[contrast.argsort(kind="stable")[ranks]]] = 1
-    importance[extreme] = 1 / stands_for
-    return importance, stands_for
+    edges = np.linspace(0, 1, wanted + 1) ** 2
+    ranks = ((edges[:-1] + edges[1:]) * (len(ordinary) / 2)).astype(int)
+    chosen = ordinary[(-contrast).argsort(kind="stable")[ranks]]
+    importance = np.bincount(chosen, (edges[1:] - edges[:-1]) * others, len(filled))
+    importance[extreme] = 1
+    most = float(importance.max())
+    return (importance / most).astype(np.float32), most
 
 
 def take_census(levels: list[Level], probes: np.ndarray, limit: float = np.inf) -> Census:
@@ -85,7 +87,7 @@ def take_census(levels: list[Level], probes: np.ndarray, limit: float = np.inf) 
                 "importance": Field(backend.to_device(importance.reshape(grid.counts)), zoom),
             },
             bins=len(probes) * STEPS * columns,
-            tiles=backend.list_tiles(importance.nonzero()[0]) if stands_for > 1 else None,
+            tiles=backend.list_tiles(importance.nonzero()[0]) if not importance.all() else None,
         )
         tallies.append(tally.bins)
         units = [level.block_samples] * level.dense + [1] * EXTRA
