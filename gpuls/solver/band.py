@@ -16,13 +16,24 @@ ETA = 0.1
 """Added to the squared gradient. Less gives a truer length, but new objects grow more slowly."""
 
 
+def band_room(level: Level) -> Array:
+    """Working memory for a band on this level or any coarser. Fresh pages are slow to touch."""
+    return level.backend.xp.empty(2 * level.size, np.int16)
+
+
 class Band:
     def __init__(
-        self, level: Level, phi: Array, step: Step, totals: np.ndarray | None = None
+        self,
+        level: Level,
+        phi: Array,
+        step: Step,
+        totals: np.ndarray | None = None,
+        room: Array | None = None,
     ) -> None:
-        """`totals` are those of `phi`, if they are known already."""
+        """`totals` are those of `phi`, if they are known already. `room` is from `band_room`."""
         self.level, self.backend, self.phi, self.step = level, level.backend, phi, step
-        self.force, self._staged = level.new_field(), level.new_field()
+        room = band_room(level) if room is None else room
+        self.force, self._staged = room[: 2 * level.size].reshape(2, *level.shape)
         self._weights = pair_weights(level.reach)
         self.first_totals = level.totals(phi) if totals is None else totals
         # What the inside has gained, and which tiles are awake: one array, for one read.

@@ -10,7 +10,7 @@ from gpuls.backends.interface import Array, Table
 from gpuls.formulas import regions
 from gpuls.formulas.curvature import Step
 from gpuls.models import RegionModel
-from gpuls.solver.band import ETA, Band
+from gpuls.solver.band import ETA, Band, band_room
 from gpuls.solver.levels import Level
 from gpuls.solver.prices import separation
 from gpuls.solver.seeds import FEW_SEEDS
@@ -91,9 +91,10 @@ class Descent:
         next. Returns the level set and its regions' totals.
         """
         self._difference = totals = None
+        room = band_room(levels[0])
         while True:
             level = levels.pop()
-            band = Band(level, phi, STEP, totals)
+            band = Band(level, phi, STEP, totals, room)
             if totals is None:
                 self._refit(level, band.first_totals)
             totals = self._settle(band, unsmoothed_first)

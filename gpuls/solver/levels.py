@@ -82,11 +82,8 @@ class Level:
         presence = self.data[0] if self.shrink else self.mask
         return self.compute(boundary.cell_weights, presence=presence)
 
-    def new_field(self) -> Array:
-        return self.backend.xp.empty(self.shape, np.int16)
-
     def compute(self, formula: Any, **arguments: Any) -> Array:
-        field = self.new_field()
+        field = self.backend.xp.empty(self.shape, np.int16)
         self.backend.apply(formula, self.shape, arguments, out=[field])
         return field
 

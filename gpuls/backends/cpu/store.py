@@ -19,8 +19,12 @@ _compiling = threading.Lock()
 
 
 def cache_folder() -> Path:
-    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    return Path(os.environ.get("GPULS_CACHE_DIR") or Path(base, "gpuls"))
+    base = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    try:
+        return Path(os.environ.get("GPULS_CACHE_DIR") or Path(base, "gpuls")).expanduser()
+    except RuntimeError:
+        # A user with no home gets a path that cannot be made, and so no cache.
+        return Path(os.devnull, "gpuls")
 
 
 @cache
