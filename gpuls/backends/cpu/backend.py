@@ -10,7 +10,7 @@ import numpy as np
 
 from gpuls.backends.compiled import CompiledBackend, Launch
 from gpuls.backends.cpu.apply_source import apply_source
-from gpuls.backends.cpu.scaffold import Source
+from gpuls.backends.cpu.scaffold import Source, work_queues
 from gpuls.backends.cpu.store import compile_kernel
 from gpuls.backends.cpu.sweep_source import sweep_source
 from gpuls.backends.cpu.workers import work_together
@@ -20,9 +20,6 @@ from gpuls.backends.tiling import runs
 
 WORK_PER_THREAD = 2**16
 """Passes over a sample that repay waking a thread."""
-SHARES_PER_THREAD = 16
-PATIENCE = 20_000
-"""Looks at the other threads before the caller sleeps; about a tenth of a millisecond."""
 NO_BINS = np.empty(0, np.int64)
 
 
@@ -72,13 +69,12 @@ class NumbaBackend(CompiledBackend):
 
         def run(launch: Launch, work: np.ndarray, effort: int) -> None:
             threads = max(min(self.threads, effort // WORK_PER_THREAD, len(work)), 1)
-            share = len(work) // (threads * SHARES_PER_THREAD) or 1
-            cursor = np.array([0, len(work), share, 0])
+            queues = work_queues(len(work), threads)
             shared: tuple = (
                 np.array(launch.words),
                 np.array(launch.values, real),
                 work.ravel(),
-                cursor,
+                queues,
             )
             bins = [NO_BINS] * threads
             if launch.bins is not None:
@@ -86,9 +82,7 @@ class NumbaBackend(CompiledBackend):
             scratch: np.ndarray = np.zeros((threads, source.scratch + 16), real)
             work_together(
                 [
-                    partial(
-                        _run, kernel, launch, *shared, bins[n], scratch[n], 0 if n else PATIENCE
-                    )
+                    partial(_run, kernel, launch, *shared, bins[n], scratch[n], n)
                     for n in range(threads)
                 ]
             )

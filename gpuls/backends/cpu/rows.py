@@ -148,8 +148,9 @@ def wake(awake: Any, tile: int, faces: int, place: int, count: int, stride: int)
 
 
 @helper
-def all_done(cursor: Any, patience: int) -> bool:
-    """Look up to `patience` times: the others end soon, and sleeping on a lock costs more."""
-    while patience > 0 and fetch_add(ahead(cursor, 3), 0) < cursor[1]:
-        patience -= 1
-    return patience > 0
+def all_done(queues: Any) -> bool:
+    """Watch the others for about 0.1 ms: they end soon, and sleeping on a lock costs more."""
+    looks = 20_000
+    while looks > 0 and fetch_add(queues, 0) < queues[1]:
+        looks -= 1
+    return looks > 0

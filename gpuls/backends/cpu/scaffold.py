@@ -1,11 +1,11 @@
 """The parts of Python source that all generated Numba kernels share.
 
-Every kernel takes its words and values, a work list, a cursor into that list, its own bins and its
-own scratch buffer. The cursor holds the next item, the end, how many items to take at once, and
-how many are done.
+Every kernel takes its words and values, a work list, the `work_queues` into that list, its own bins
+and scratch buffer, and its thread's number.
 """
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,8 @@ from gpuls.backends.program import (
     Layout,
 )
 
+LINE = 8
+STEPS_PER_QUEUE = 16
 PROLOGUE = """\
 import numpy as np
 from gpuls.backends.cpu.intrinsics import *
@@ -23,10 +25,10 @@ from gpuls.backends.cpu.rows import *
 
 real = np.{real}
 
-def run(all_words, all_values, all_work, all_cursor, all_bins, scratch, patience):
+def run(all_words, all_values, all_work, all_queues, all_bins, scratch, thread):
     words, values = pointer(all_words.ctypes.data, np.int64), pointer(all_values.ctypes.data, real)
     work, bins = pointer(all_work.ctypes.data, np.int64), pointer(all_bins.ctypes.data, np.int64)
-    cursor = pointer(all_cursor.ctypes.data, np.int64)
+    queues = pointer(all_queues.ctypes.data, np.int64)
     s = pointer((np.int64(scratch.ctypes.data) + 63) & -64, real)
     depth, height, width = words[0], words[1], words[2]
     tiles_z, tiles_y, tiles_x = words[3], words[4], words[5]
@@ -42,6 +44,19 @@ class Source(NamedTuple):
     text: str
     scratch: int
     """Numbers in the scratch buffer."""
+
+
+def work_queues(items: int, threads: int) -> np.ndarray:
+    """A cache line of (items done, items, threads), then one of (next, end, step) per thread.
+
+    A thread empties its own queue before it helps with the others. So it meets the same tiles in
+    every pass, and finds them in its own cache.
+    """
+    step = items // (threads * STEPS_PER_QUEUE) or 1
+    queues = np.zeros((1 + threads, LINE), np.int64)
+    ends = [items * thread // threads for thread in range(threads + 1)]
+    queues[:, :3] = [(0, items, threads), *((*span, step) for span in pairwise(ends))]
+    return queues.ravel()
 
 
 class Scratch:
@@ -62,14 +77,24 @@ def block(header: str, body: Iterable[str]) -> list[str]:
 
 def each_item(body: Iterable[str]) -> list[str]:
     """The rest of a kernel. It returns whether all threads' items are done."""
-    take = "first = fetch_add(cursor, cursor[2])"
+    take = "first = fetch_add(queue, queue[2])"
     share = [
-        "last = min(first + cursor[2], cursor[1])",
+        "last = min(first + queue[2], queue[1])",
         *block("for item in range(first, last):", body),
-        "fetch_add(ahead(cursor, 3), last - first)",
+        "done += last - first",
         take,
     ]
-    return [take, *block("while first < cursor[1]:", share), "return all_done(cursor, patience)"]
+    one_queue = [
+        f"queue = ahead(queues, {LINE} * (1 + (thread + turn) % queues[2]))",
+        take,
+        *block("while first < queue[1]:", share),
+    ]
+    return [
+        "done = 0",
+        *block("for turn in range(queues[2]):", one_queue),
+        "fetch_add(queues, done)",
+        "return thread == 0 and all_done(queues)",
+    ]
 
 
 def module(real: type, layouts: Iterable[Layout], body: list[str], scratch: Scratch) -> Source:

@@ -41,7 +41,7 @@ SWEEP_TILE = """\
         for dy in range({rows}):
             z, y, at = z0 + dz - 1, y0 + dy - {halo_y}, dz * {plane} + dy * {pitch}
             {loads}
-    tile = work[min(item + 1, cursor[1] - 1)]
+    tile = work[min(item + 1, queue[1] - 1)]
     next_x = tile % tiles_x * {tx}
     next_y, next_z = tile // tiles_x % tiles_y * {ty}, tile // tiles_x // tiles_y * {tz}
     tile = work[item]

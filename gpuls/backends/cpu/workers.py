@@ -1,6 +1,6 @@
 """Threads that help a kernel along.
 
-Kernels release the GIL and take their work from a shared cursor, so the caller starts at once and
+Kernels release the GIL and take their work from shared queues, so the caller starts at once and
 helpers join as they wake. Numba's `parallel=True` would abort the process when two Python threads
 use it together, and `concurrent.futures` costs as much as a small kernel does.
 """
