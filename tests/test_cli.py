@@ -12,6 +12,7 @@ import nibabel
 import numpy as np
 import PIL.Image
 import pytest
+import tifffile
 from numpy.testing import assert_array_equal
 
 import gpuls
@@ -287,3 +288,11 @@ def test_version_is_printed_without_importing_heavy_libraries():
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     heavy = {"cupy", "matplotlib", "nibabel", "numba", "rich", "scipy", "skimage", "tifffile"}
     assert "typer" in imported and not imported & heavy
+
+
+def test_a_truncated_stack_is_refused_in_one_line(capsys):
+    tifffile.imwrite("stack.tif", np.stack([PICTURE] * 8), imagej=True, metadata={"axes": "ZYX"})
+    Path("stack.tif").write_bytes(Path("stack.tif").read_bytes()[:12000])
+    assert main(["segment", "stack.tif", "--backend", "numpy"]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "truncated" in line

@@ -38,9 +38,11 @@ def _before_subcommand(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command on `arguments`, or on the process's own, and return its exit status."""
-    # A damaged file gets our one line, without the decoder's running commentary.
+    # A damaged file gets our one line, without the decoder's running commentary. The records must
+    # still be made, since the TIFF reader learns of damage from them.
     for name in _DECODER_LOGGERS:
-        logging.getLogger(name).addFilter(_drop_record)
+        logger = logging.getLogger(name)
+        logger.handlers, logger.propagate = [logging.NullHandler()], False
     try:
         return app(arguments, prog_name="gpuls", standalone_mode=False) or 0
     except typer.TyperException as error:
@@ -48,7 +50,3 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (*MISTAKES, gpuls.BackendError) as error:
         report_mistake(error)
     return MISTAKE_STATUS
-
-
-def _drop_record(record: logging.LogRecord) -> bool:
-    return False
