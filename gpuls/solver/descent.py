@@ -28,7 +28,8 @@ class Care(NamedTuple):
 
 FINE = Care(2, 0.5, 0.03)
 """Two rounds, because the first sees a halo that has not yet moved."""
-COARSE = Care(1, 1.2, 0.06)
+COARSE = Care(1, 2.0, 0.06)
+"""One round, unless the force is weak: finer levels mend what is left."""
 SLOWEST_PACE = 0.2
 PATIENCE = 8
 """Both tolerances grow by their own size every so many fits, so every run ends."""
