@@ -56,4 +56,4 @@ def level_of(backend, values, model, mask=None, pins=None):
     data = np.rint(values * FIXED_ONE).astype(np.int16, "C")
     data, mask, pins = (None if a is None else backend.to_device(a) for a in (data, mask, pins))
     spacing = (1.0,) * (values.ndim - 1)
-    return Level(backend, model, len(values), data, mask, pins, spacing, masked=mask is not None)
+    return Level(backend, model, len(values), data, mask, pins, spacing)

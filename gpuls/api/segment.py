@@ -91,7 +91,6 @@ def segment(
         found.mask,
         given.pins,
         geometry.relative_spacing,
-        masked=found.mask is not None,
     )
     partition, descent = split(
         finest,

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuls.backends.interface import Array, Backend
+from gpuls.features.ranges import require_samples
 
 MOST_CHANNELS = 8
 """A full covariance grows with the square of this, in time, memory and compiled code alike."""
@@ -28,8 +29,7 @@ def _principal_components(
     slabs = [slice(at, at + SAMPLES_PER_SLAB) for at in range(0, flat.shape[1], SAMPLES_PER_SLAB)]
     counts = xp.concatenate([xp.isfinite(flat[:, slab]).all(axis=0) for slab in slabs])
     places = xp.flatnonzero(counts if mask is None else counts & mask.ravel())
-    if places.size == 0:
-        raise ValueError("image has no finite sample" + ("" if mask is None else " inside mask"))
+    require_samples(places.size, mask)
     sample = backend.to_host(flat[:, places[:: places.size // SAMPLES | 1]]).astype(float)
 
     # Quantiles and clipping keep a hot pixel from taking a component.

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpuls.backends.interface import Array, Backend, Field
 from gpuls.features.components import Basis, tractable
-from gpuls.features.ranges import real_type, survey
+from gpuls.features.ranges import real_type, require_samples, survey
 from gpuls.formulas import intensity
 from gpuls.formulas.intensity import BULK, LAB_UNIT
 
@@ -58,8 +58,7 @@ def intensity_features(backend: Backend, image: Array, mask: Array | None, kind:
     image, basis = tractable(backend, image, mask)
     shape, count = image.shape[1:], len(image)
     counted, low, high, discord = survey(backend, image, mask)
-    if counted == 0:
-        raise ValueError("image has no finite sample" + ("" if mask is None else " inside mask"))
+    require_samples(counted, mask)
     if counted == image[0].size:
         mask = None
     elif image.dtype.kind == "f":

@@ -27,6 +27,11 @@ class Survey(NamedTuple):
     """The largest difference between the first three channels."""
 
 
+def require_samples(counted: int, mask: Array | None) -> None:
+    if counted == 0:
+        raise ValueError("image has no finite sample" + ("" if mask is None else " inside mask"))
+
+
 def real_type(dtype: np.dtype) -> type:
     return np.float32 if np.can_cast(dtype, np.float32) else np.float64
 

@@ -43,6 +43,10 @@ class Level:
     shrink: Shape = ()
     """Per axis, log2 of the finer level's blocks per block; empty at full resolution."""
     masked: bool = False
+    """Whether the image has a mask; a coarser level holds it in its counts."""
+
+    def __post_init__(self) -> None:
+        self.masked |= self.mask is not None
 
     @property
     def shape(self) -> Shape:
