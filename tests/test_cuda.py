@@ -165,3 +165,15 @@ def test_indices_pass_two_to_the_31(cuda):
     assert bool((result.labels[46500:46900, 46000:46800] == 1).all())
     del image, result
     xp.get_default_memory_pool().free_all_blocks()
+
+
+@pytest.mark.emulated
+def test_awkward_ranges_are_found_as_on_the_host(emulated):
+    hot = GREY.copy()
+    hot[4:6, 4:6] = 1e4
+    far = np.rint(GREY * 100).astype(np.int64) + 2**62
+    for image, mask in ((hot, None), (far, LEFT_OUT)):
+        result = gpuls.segment(image, mask=mask, backend=emulated)
+        expected = gpuls.segment(image, mask=mask, backend="numpy")
+        assert phantoms.dice(result.foreground, PLANE) > 0.95
+        assert (result.labels == expected.labels).mean() >= 0.999
